@@ -22,7 +22,7 @@ from pathlib import Path
 from feedback import FORMULA, SOLUTIONS, cpu_seconds
 from playwright.sync_api import sync_playwright
 
-from rlcourse.grading.gradebook.marks import COLUMNS, FROM_PAGE
+from rlcourse.grading.gradebook.lines import COLUMNS, FROM_PAGE
 
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 NEXT = f"""async () => {{

@@ -122,8 +122,8 @@ def _take_in(
         listing = sorted((file.parts, file.size, file.modified) for file in download.files)
         path = records.downloads / f"{stored.digest([download.name, download.saved, listing])}.json"
         if args.owner:
-            owners = _named("--for", args.owner, Students(migrate.load_all(records), roster))
-            sorting = folders.one(download, course.chapters, *(owner.sender for owner in owners))
+            named = _named("--for", args.owner, Students(migrate.load_all(records), roster))
+            sorting = folders.one(download, course.chapters, *(each.sender for each in named))
         else:
             people = roster.people if roster and roster.platform == "canvas" else []
             names = {person.id: person.name for person in people}
@@ -140,7 +140,8 @@ def _take_in(
                 )
                 if assignment.name != recorded.name or is_other_column:
                     _require_correction(args, recorded, is_other_column, old, new)
-                    records.uploaded.unlink(missing_ok=True)  # those totals were for the other one
+                    if is_other_column:  # the uploaded totals are in the old one
+                        records.uploaded.unlink(missing_ok=True)
                 elif path not in downloads and not (args.resubmissions or args.owner):
                     _require_overlap(old, new, assignment)
     if assignment:
@@ -157,9 +158,11 @@ def _take_in(
         each.arrived = arrived
         if (same := before.get(each.code)) and not args.owner:
             each.arrived, each.chosen, each.serial = same.arrived, same.chosen, same.serial
-    was_given = any(s.chosen for s in before.values()) and not any(s.chosen for s in new)
-    if args.layout or not was_given:
+    owners = {s.sender for s in downloads.get(path, []) if s.chosen}
+    if args.layout or not owners or any(s.chosen for s in new):
         submissions.save(path, new)
+        for owner in sorted(owners - {s.sender for s in new}):
+            print(f"It no longer counts for {owner.name} {owner.id}. For partners, repeat --for.")
 
 
 def _evident(found: list[Submission], course: Course) -> Assignment | None:

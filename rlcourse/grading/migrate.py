@@ -20,7 +20,7 @@ from rlcourse.grading.intake.sorting import Sender
 from rlcourse.grading.intake.submissions import Document, Submission
 from rlcourse.grading.intake.written import BETWEEN_CELLS
 from rlcourse.grading.records import Record, Records, read, write
-from rlcourse.grading.reports.upload import EMPTY, Ledger, as_grade
+from rlcourse.grading.reports.ledger import EMPTY, Ledger, as_grade
 from rlcourse.notebook import stored
 
 ON_PAPER = "Also handed in, for a person to read: "

@@ -9,7 +9,8 @@ import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from rlcourse.grading.gradebook.marks import Line, Mark
+from rlcourse.grading.gradebook.lines import Line
+from rlcourse.grading.gradebook.marks import Mark
 from rlcourse.grading.gradebook.problems import Answer, Problem, RubricLine
 from rlcourse.grading.spreadsheet import as_number, from_text
 

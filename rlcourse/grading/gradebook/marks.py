@@ -1,58 +1,22 @@
-"""marks.csv: the marks that a person gives, and their answers to the grader's questions.
+"""What marks.csv says: a person's marks, and their answers to the grader's questions."""
 
-The grader creates it empty, and then only reads it, with every other marks*.csv beside it.
-"""
-
-import contextlib
-import csv
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Collection
 
 from rlcourse.classroom import CourseError
-from rlcourse.grading import spreadsheet
 from rlcourse.grading.assignment import Assignment
+from rlcourse.grading.gradebook.lines import Line
 from rlcourse.grading.gradebook.students import Student, Students, normal
 from rlcourse.grading.intake.submissions import Submission
 from rlcourse.grading.spreadsheet import as_number
-from rlcourse.notebook import stored
 
-COLUMNS = ["student", "id", "item", "points", "out_of", "reason"]
-FROM_PAGE = ["problem", "answer", "ticks", "marker", "time"]  # more columns, which markers.py reads
 ADJUSTMENT = "adjustment"
 WRITTEN = re.compile(r"written[ _]?(?:problem )?(\d+)")
-VERBS = ["same as", "worked with", "not with", "ignore", "checked", "keep", "replace", "choose"]
-VERBS += ["remove row"]
+VERBS = ["same as", "not with", "worked with", "ignore", "checked", "keep", "replace", "choose"]
+ANSWER = re.compile(rf"({'|'.join(VERBS)})\s+(.+)|(remove row)", re.IGNORECASE)
 CHOICE = re.compile(r"(\S+) for (.+)")
-ANSWER = re.compile(rf"({'|'.join(VERBS[:-1])})\s+(.+)|(remove row)", re.IGNORECASE)
-
-
-@dataclasses.dataclass
-class Line:
-    path: Path
-    number: int
-    student: str
-    id: str
-    item: str
-    points: str
-    out_of: str
-    reason: str
-    problem: str = ""
-    answer: str = ""
-    ticks: str = ""
-    marker: str = ""
-    time: str = ""
-    fault: str = ""
-
-    @contextlib.contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Keep a LookupError or ValueError as this line's fault, so that all can be listed."""
-        try:
-            yield
-        except (LookupError, ValueError) as error:
-            self.fault = str(error)
 
 
 @dataclasses.dataclass
@@ -62,33 +26,6 @@ class Mark:
     is_percent: bool = False  # an adjustment may be a share of the points earned
     given_to: str = dataclasses.field(default="", compare=False)  # the id on its line
     by: str = dataclasses.field(default="", compare=False)  # its file, or its marker
-
-
-def read_lines(out: Path) -> list[Line]:
-    if not (main := out / "marks.csv").exists():
-        stored.write(main, spreadsheet.as_csv([COLUMNS]))
-    paths = [main, *sorted(set(out.glob("marks*.csv")) - {main})]
-    return [line for path in paths for line in _read(path)]
-
-
-def _read(path: Path) -> list[Line]:
-    def names(row: list[str]) -> list[str]:
-        return [normal(cell).replace(" ", "_") for cell in row]
-
-    rows = spreadsheet.read(path, lambda row, _: {"item", "points"} <= set(names(row)), typed=True)
-    if not rows:
-        raise CourseError(f"{path} needs the heading {','.join(COLUMNS)}.")
-    heading, lines = names(rows[0][1]), []
-    for number, row in rows[1:]:
-        if not any(row[1:]) and row[0].strip().startswith(","):  # an answer, pasted as one cell
-            row = next(csv.reader([row[0].strip()]))
-            lines.append(Line(path, number, *(row + [""] * 6)[:6]))
-        elif names(row) != heading:  # two people's files may be pasted together
-            cells = dict(zip(heading, map(str.strip, row), strict=False))
-            lines.append(Line(path, number, *(cells.get(c, "") for c in COLUMNS + FROM_PAGE)))
-            if len(row) > len(heading):
-                lines[-1].fault = "put quotes round a field with a comma or a semicolon in it"
-    return lines
 
 
 class Marks:
@@ -107,9 +44,8 @@ class Marks:
         self.ignored: dict[Student, dict[str, str]] = defaultdict(dict)  # the reasons, by code
         self._partners: dict[Student, list[Student]] = defaultdict(list)
         self._teams: dict[Student, list[Student]] = {}
-        self._own: dict[Student, dict[str, Mark]] = defaultdict(dict)
-        self._of_group: dict[Student, dict[str, Mark]] = defaultdict(dict)
-        self.rivals: dict[tuple[Student, str], list[Mark]] = defaultdict(list)  # in other files
+        self._own: dict[Student, dict[str, list[Mark]]] = defaultdict(dict)  # one from each file
+        self._of_group: dict[Student, dict[str, list[Mark]]] = defaultdict(dict)
         self.chosen: dict[tuple[Student, str], float] = {}  # by row and item
         self._senders: dict[Student, list[Student]] = defaultdict(list)
 
@@ -120,12 +56,11 @@ class Marks:
                 line.fault = f"{line.item!r} takes no points" if line.points else ""
             else:
                 marks.append(line)
-        self._merge(answers.pop("same as", []))
-        self._leave(answers["not with"])
+        self._merge(answers["same as"])
         for student in students.all:
             for row in student.rows():
                 self._senders[row].append(student)
-        for verb in VERBS:
+        for verb in [*VERBS[1:], "remove row"]:
             for line, rest in answers[verb]:
                 with line.blamed():
                     for row in students.find(line.student, line.id)[0].rows():
@@ -156,7 +91,7 @@ class Marks:
     def submissions(self, student: Student) -> list[Submission]:
         return [each for sender in dict.fromkeys(self.senders(student)) for each in sender.sent]
 
-    def of(self, student: Student) -> dict[str, Mark]:
+    def of(self, student: Student) -> dict[str, list[Mark]]:
         """A student's marks by item: their own, then their group's, and then their partners'."""
         chain = [student]
         for member in chain:
@@ -183,14 +118,6 @@ class Marks:
                     sender.owners = [*sender.owners, *owners] if sender in moved else owners
                     moved.add(sender)
 
-    def _leave(self, lines: list[tuple[Line, str]]) -> None:
-        for line, key in lines:
-            with line.blamed():
-                rows = self.students.find(line.student, line.id)[0].rows()
-                for group in self.students.groups:
-                    if group.sender.platform == "moodle" and group.sender.key == key:
-                        group.owners = [owner for owner in group.owners if owner not in rows]
-
     def _answer(self, student: Student, verb: str, rest: str, reason: str) -> None:
         if verb == "worked with":
             self._partners[student] += (partners := self.students.find(rest)[0].rows())
@@ -205,8 +132,14 @@ class Marks:
             for member in self.team(student):
                 self.ignored[member].setdefault(code, "")
             self.ignored[student][code] = reason
+        elif verb == "not with" and (group := self._group(student, rest)):
+            group.owners.remove(student)
+            self._senders[student].remove(group)
         else:
             self.said[student, verb].append(rest)
+
+    def _group(self, student: Student, key: str) -> Student | None:
+        return next((s for s in self._senders[student] if s.is_group and s.sender.key == key), None)
 
     def _read_marks(self, lines: list[Line], other_exercises: Collection[str]) -> None:
         scored = {name: points for name, points in self.assignment.exercises.items() if points}
@@ -234,14 +167,12 @@ class Marks:
                 is_group = student.is_group or len(student.rows()) > 1
                 rows = [r for r in student.rows() if not (is_group and self.unsure_groups(r))]
                 teams = (self.team(row) if student.is_group else [row] for row in rows)
+                given_to = "" if is_group else student.seen_as
                 for row in set().union(*teams):
-                    marks = self._of_group[row] if is_group else self._own[row]
-                    given_to = "" if is_group else student.seen_as
-                    mark = Mark(points, line.reason, is_percent, given_to, line.path.name)
-                    if (first := marks.setdefault(item, mark)).by != mark.by:
-                        self.rivals[row, item].append(mark)
-                    elif first is not mark:
+                    marks = (self._of_group if is_group else self._own)[row].setdefault(item, [])
+                    if any(mark.by == line.path.name for mark in marks):
                         raise ValueError(f"this student already has a mark for {item}")
+                    marks.append(Mark(points, line.reason, is_percent, given_to, line.path.name))
 
     def _item(self, item: str, names: dict[str, str], scored: Collection[str]) -> str:
         known = self.assignment.written

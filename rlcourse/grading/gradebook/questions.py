@@ -35,20 +35,21 @@ class Question:
 TO_MARK = Question("Some written answers are not marked yet.", hides_total=False)
 
 
+def line(student_id: str, item: str, points: str = "") -> str:
+    csv.writer(text := io.StringIO()).writerow(["", student_id, item, points, "", ""])
+    return text.getvalue().rstrip()
+
+
 def answer(when: str, student_id: str, *items: str, points: str = "") -> Answer:
     """An answer with a line of marks.csv for each item."""
-    text = io.StringIO()
-    csv.writer(text).writerows(["", student_id, item, points, "", ""] for item in items)
-    return Answer(when, tuple(text.getvalue().splitlines()))
+    return Answer(when, tuple(line(student_id, item, points) for item in items))
 
 
 def about_owners(marks: Marks) -> dict[Student, list[Question]]:
     """The questions about whose work something is, for each student whom they concern."""
     questions: dict[Student, list[Question]] = defaultdict(list)
-    has_platform = any(student.sender.platform for student in marks.students.all)
     for row in marks.rows():
-        is_unknown = marks.students.roster or (has_platform and not row.sender.platform)
-        if not row.person and (row.maybe or is_unknown) and "row" not in marks.said[row, "keep"]:
+        if (row.is_unknown or row.is_group) and "row" not in marks.said[row, "keep"]:
             owners = {s.id: s.title for s in row.maybe} or {"ID": "a student (put in the id)"}
             answers = [answer(f"If it is from {owners[s]}", row.id, f"same as {s}") for s in owners]
             answers.append(answer("If it is from somebody else", row.id, "keep row"))

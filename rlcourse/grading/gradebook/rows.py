@@ -6,24 +6,25 @@ from collections.abc import Iterator
 
 from rlcourse.checks.framework.verdict import FAULT
 from rlcourse.grading.assignment import Assignment, Course
-from rlcourse.grading.gradebook import counting, problems, questions, seen
+from rlcourse.grading.gradebook import counting, questions, seen
 from rlcourse.grading.gradebook.counting import History, Result, Score
+from rlcourse.grading.gradebook.lines import read_lines
 from rlcourse.grading.gradebook.markers import Markers
-from rlcourse.grading.gradebook.marks import ADJUSTMENT, Mark, Marks, read_lines
-from rlcourse.grading.gradebook.problems import Answer, Problem
+from rlcourse.grading.gradebook.marks import ADJUSTMENT, Mark, Marks
+from rlcourse.grading.gradebook.problems import Answer
 from rlcourse.grading.gradebook.questions import TO_MARK, Question
 from rlcourse.grading.gradebook.seen import Seen
 from rlcourse.grading.gradebook.students import Student, Students
+from rlcourse.grading.gradebook.written import Written
 from rlcourse.grading.intake.roster import Roster
-from rlcourse.grading.intake.submissions import Document, Submission
-from rlcourse.grading.records import Records, Work
+from rlcourse.grading.intake.submissions import Submission
+from rlcourse.grading.records import Records
 from rlcourse.grading.running.workers import Job
 from rlcourse.notebook import stored
 
 GRADED, BY_HAND, ATTENTION = "graded", "marked by hand", "needs attention"
 UNREADABLE, WRONG_CHAPTER, ABSENT = "unreadable", "wrong chapter", "nothing handed in"
 UNMARKED = "to be marked"
-BLANK = Mark(0, "Nothing was written")
 
 
 @dataclasses.dataclass
@@ -77,18 +78,9 @@ class Gradebook:
         chapters = counting.chapters(submissions)
         others = [name for c in chapters if c in course.chapters for name in course.exercises(c)]
         lines = read_lines(records.out)
-        self.markers = Markers.read([line for line in lines if line.answer])
+        markers = Markers.read([line for line in lines if line.answer])
         self.marks = Marks(lines, self.students, self.assignment, others)
-        self.problems = problems.read(self.assignment.name, course)
-        if not self.assignment.written:  # its notebook is not at hand, so only numbers are known
-            notebooks = counting.notebooks_in(
-                (d for each in submissions for d in each.documents), self.assignment
-            )
-            items = {item for d in notebooks for item in d.wrote} | self.marks.out_of.keys()
-            self.problems = [Problem(item) for item in sorted(items, key=lambda i: (len(i), i))]
-        for problem in self.problems:
-            if out_of := self.markers.out_of(problem):
-                self.marks.out_of.setdefault(problem.item, out_of)
+        self.written = Written(submissions, self.marks, markers, course)
         self.seen = Seen()
         self._questions = questions.about_owners(self.marks)
         if not self.assignment.is_named and counting.evident(chapters) != self.assignment.name:
@@ -120,69 +112,32 @@ class Gradebook:
         return History(self.marks.submissions(student), ignored, self.assignment, self.records)
 
     def _row(self, student: Student, before: Seen) -> Row:
-        history, given = self._history(student), self.marks.of(student)
+        history, written = self._history(student), self.written
         shown = [(notebook, self.records.read_work(notebook.work)) for notebook in history.shown]
-        row = Row(student, [], history, answers=dict(self._answers(shown, history)))
-        row.items = self._items(history.counted, self._agreed(row, given))
-        row.questions += self._questions[student]
+        answers = dict(written.answers(shown, history))
+        agreed, asked = written.agreed(student, answers)
+        row = Row(student, self._items(history.counted, agreed), history, answers=answers)
+        row.questions = asked + self._questions[student]
         if self.marks.unsure_groups(student):  # all other questions depend on that answer
-            shown_before = before.shown.get(student.seen_as, {})
-            self.seen.outdated(before, student.seen_as, given, shown_before, is_checked=False)
-            return row
-        row.questions += questions.which_counts(student, history, self.marks, self.records)
-        row.questions += self._what_is_missing(row)
+            now = before.shown.get(student.seen_as, {})
+        else:
+            row.questions += questions.which_counts(student, history, self.marks, self.records)
+            row.questions += self._what_is_missing(row)
+            works = [written.renumbered(work) for _, work in shown]
+            now = seen.hashes(
+                works[: len(history.counted.notebooks) if history.counted else 0], works
+            )
+            now["on paper"] = stored.digest(sorted({paper.content for paper in history.papers}))
 
-        titled = [problem for problem in self.problems if problem.title]
-        works = [problems.renumbered(work, titled) for _, work in shown]
-        now = seen.hashes(works[: len(history.counted.notebooks)] if history.counted else [], works)
-        now["on paper"] = stored.digest(sorted({paper.content for paper in history.papers}))
         code, team = stored.digest(now)[:6], self.marks.team(student)
         is_checked = any(code in self.marks.said[member, "checked"] for member in team)
-        items = self.seen.outdated(before, student.seen_as, given, now, is_checked)
-        if items and row.total is not None:
-            row.questions.append(questions.still_holds(items, team[0].id, code))
-        is_unmarked = (i.possible and not i.by_hand and not i.verdict for i in row.items)
-        if row.total is not None and any(is_unmarked):
-            row.questions.append(TO_MARK)
+        items = self.seen.outdated(before, student.seen_as, self.marks.of(student), now, is_checked)
+        if row.total is not None:
+            if items:
+                row.questions.append(questions.still_holds(items, team[0].id, code))
+            if any(i.possible and not i.by_hand and not i.verdict for i in row.items):
+                row.questions.append(TO_MARK)
         return row
-
-    def _answers(
-        self, shown: list[tuple[Document, Work]], history: History
-    ) -> Iterator[tuple[str, Answer]]:
-        """To each written problem, the latest submission's answer, or else the earlier ones'."""
-        last, papers = history.counted, history.papers
-        replaced = [d for s in history.scores if last and last.follows(s) for d in s.documents]
-        latest = [(document, work) for document, work in shown if document not in replaced]
-        for problem in self.problems if shown or papers else ():
-            answer = problems.answer(problem, self.problems, latest, papers)
-            if not (answer.parts and answer.is_found) and len(latest) < len(shown):
-                earlier = problems.answer(problem, self.problems, shown, papers)
-                if any(part.document in replaced for part in earlier.parts):
-                    answer = dataclasses.replace(earlier, is_earlier=True)
-            yield problem.item, answer
-
-    def chosen(self, student: Student, item: str) -> float | None:
-        """The mark that marks.csv chooses among different ones. Partners choose once."""
-        choices = (self.marks.chosen.get((s, item)) for s in [student, *self.marks.team(student)])
-        return next((points for points in choices if points is not None), None)
-
-    def _agreed(self, row: Row, typed: dict[str, Mark]) -> dict[str, Mark]:
-        """The marks of all the files, by item. Adds a question where they differ."""
-        student, out_of = row.student, self.marks.out_of
-        found = {item: [mark, *self.marks.rivals[student, item]] for item, mark in typed.items()}
-        for item in sorted(row.answers.keys() & out_of.keys()):
-            found.setdefault(item, []).extend(self.markers.marks(row.answers[item], out_of[item]))
-            if row.answers[item].is_blank and not found[item]:
-                found[item].append(BLANK)
-        agreed = {}
-        for item, marks in found.items():
-            marks = [mark for mark in marks if mark.points == self.chosen(student, item)] or marks
-            if len({(mark.points, mark.is_percent) for mark in marks}) > 1:
-                row.questions.append(questions.which_mark(item, marks, student.id))
-            elif marks:
-                lines = dict.fromkeys(line for mark in marks for line in mark.reason.split("\n"))
-                agreed[item] = dataclasses.replace(marks[0], reason="\n".join(lines).strip())
-        return agreed
 
     def _items(self, counted: Score | None, given: dict[str, Mark]) -> list[Item]:
         items = []
@@ -190,7 +145,7 @@ class Gradebook:
             items.append(Item(name, self.course.exercises(self.assignment.name)[name].title, most))
             if counted:
                 items[-1].points, items[-1].verdict = counted.points[name], counted.results[name]
-        titles = {problem.item: f": {problem.title}" for problem in self.problems if problem.title}
+        titles = {p.item: f": {p.title}" for p in self.written.problems if p.title}
         for name, most in sorted(self.marks.out_of.items()):
             items.append(Item(name, name.capitalize() + titles.get(name, ""), most))
         for item in items:

@@ -35,12 +35,12 @@ class Seen:
     marked: dict[str, Hashes] = dataclasses.field(default_factory=dict)  # by student and mark
 
     def outdated(
-        self, before: "Seen", who: str, marks: dict[str, Mark], now: Hashes, is_checked: bool
+        self, before: "Seen", who: str, marks: dict[str, list[Mark]], now: Hashes, is_checked: bool
     ) -> list[str]:
         """The items whose marks were given for other work than `now`. Remembers both."""
         self.shown[who] = now
         last, items = before.shown.get(who, now), []
-        for item, mark in marks.items():
+        for item, (mark, *_) in marks.items():
             key = f"{who} {stored.digest([item, mark.points, normal(mark.reason)])}"
             then = before.marked.get(key) or before.shown.get(mark.given_to) or last
             self.marked[key] = then = now if is_checked or item == ADJUSTMENT else then

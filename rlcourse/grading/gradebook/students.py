@@ -9,10 +9,9 @@ import difflib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable
 
-from rlcourse.grading.intake import canvas
-from rlcourse.grading.intake.roster import PARTICIPANT, Person, Roster
+from rlcourse.grading.intake import canvas, moodle
+from rlcourse.grading.intake.roster import Person, Roster
 from rlcourse.grading.intake.sorting import Sender
 from rlcourse.grading.intake.submissions import Submission
 
@@ -31,6 +30,7 @@ class Student:
     owners: list["Student"] = dataclasses.field(default_factory=list)  # whose work this is
     maybe: list["Student"] = dataclasses.field(default_factory=list)  # whose it may be, if unknown
     is_group: bool = False
+    is_unknown: bool = False  # it is work that fits no single student for certain
 
     @property
     def name(self) -> str:
@@ -70,18 +70,21 @@ class Students:
         self._logins, self._names = Index(), Index()  # of those to whom work can belong
         for person in people:
             self._expect(self.enrolled[person.id], *person.logins)
-        in_order = sorted(submissions, key=lambda each: (each.serial, each.sender))
-        sent = _grouped(in_order, lambda submission: submission.sender.key)
+        sent = defaultdict(list)
+        for submission in sorted(submissions, key=lambda each: (each.serial, each.sender)):
+            sent[submission.sender.key].append(submission)
         senders = [each[-1].sender for each in sent.values()]  # under their latest names
-        for sender in sorted(
-            senders, key=lambda s: (not s.platform, not s.section, s)
-        ):  # surest first
+        self._has_list = bool(roster) or any(sender.platform for sender in senders)
+        self._unknown: dict[str, Student] = {}
+        for sender in sorted(senders, key=lambda s: (not s.platform, not s.section, s)):
             self._place(Student(sender, sender.id or sender.key, sent=sent[sender.key]))
+        self.all += self._unknown.values()
         # Two senders whom a platform or a section tells apart are not one student.
-        by_name = [s for s in self.all if s.maybe and s.owners and _kind(s.sender)]
-        claims = Counter((s.owners[0], _kind(s.sender)) for s in by_name)
+        by_name = [s for s in self.all if s.maybe and s.owners and any(_told_apart_by(s))]
+        claims = Counter((s.owners[0], _told_apart_by(s)) for s in by_name)
         for s in by_name:
-            s.owners = [] if claims[s.owners[0], _kind(s.sender)] > 1 else s.owners
+            if claims[s.owners[0], _told_apart_by(s)] > 1:
+                s.owners, s.is_unknown = [], True
 
         self.groups = [student for student in self.all if student.is_group]
         self._typed_ids, self._typed_names = Index(), Index()
@@ -103,33 +106,22 @@ class Students:
     def _place(self, new: Student) -> None:
         """Give a sender's work to its owners, or else a row of its own."""
         platform, name, number, section, login = new.sender
+        logins = [number, login] if platform in BY_LOGIN else []
         if self.roster and platform in (ROSTER, self.roster.platform):
             self._by_platforms_id(new, self.roster)
-        elif self.roster or not platform:
-            ids = [number, login] if platform in BY_LOGIN else []
-            exact = self._logins.all_of(*map(normal, ids))
-            named = self._names.all_of(_words(name), f"joined {canvas.squashed(name)}")
-            if not platform:
-                named = [*named, *self._logins.all_of(normal(name), f"id {normal(name)}")]
-            new.maybe = [] if len(exact) == 1 else list(dict.fromkeys(exact + named))
-            if section and not self.roster:
-                new.maybe = [student for student in new.maybe if student.sender.platform]
-            fitting = exact or new.maybe
-            if len(fitting) == 1 and (exact or not _is_contradicted(ids, fitting[0])):
-                new.owners = fitting
-        if new.owners or not (self.roster or new.maybe):
+        elif self.roster or (not platform and (self._has_list or not section)):
+            self._by_login_or_name(new, logins)
+        is_student = not self.roster and (platform or not (self._has_list or new.maybe))
+        if new.owners or is_student:
             self.all.append(new)
             if not new.owners and (platform or section):
-                self._expect(new, *([number, login] if platform in BY_LOGIN else []))
-        elif platform:
-            new.id = new.sender.key  # its number may be that of somebody on the roster
-            new.maybe = new.maybe or self._mentioned_in(name)
-            self.all.append(new)
-        else:  # two files of one name need not be one student's, so each is asked about
-            for code, same in _grouped(new.sent, lambda s: "" if s.chosen else s.code).items():
-                sender = new.sender._replace(section=code)
-                maybe = new.maybe or self._mentioned_in(name)
-                self.all.append(Student(sender, sender.key, sent=same, maybe=maybe))
+                self._expect(new, *logins)
+            return
+        maybe = new.maybe or self._mentioned_in(name)
+        for each in new.sent:  # two files of one name need not be one student's
+            own = new.sender if platform or each.chosen else new.sender._replace(section=each.code)
+            row = Student(own, own.key, maybe=maybe, is_unknown=True)
+            self._unknown.setdefault(own.key, row).sent.append(each)
 
     def _by_platforms_id(self, new: Student, roster: Roster) -> None:
         platform, name, number, *_ = new.sender
@@ -138,14 +130,24 @@ class Students:
             is_own_name = platform == ROSTER or canvas.is_own_name(name, student.name)
             new.owners, new.is_group = [student], name != number and not is_own_name
         elif platform == "moodle" and (members := roster.members(name)):
-            new.owners, new.is_group = [self.enrolled[person.id] for person in members], True
+            new.owners, new.is_group = [self.enrolled[member] for member in members], True
         elif student and student.person:  # a group's number can equal a student's
-            cells = map(PARTICIPANT.fullmatch, roster.rows[student.person.row][:1])
-            names = [student.name, *(cell["word"] for cell in cells if cell)]
-            if any(_letters(name).endswith(_letters(own)) for own in names):
+            if any(
+                moodle.is_own_name(name, own) for own in (student.name, student.person.anonymous)
+            ):
                 new.owners = [student]
             else:
                 new.maybe = [student]
+
+    def _by_login_or_name(self, new: Student, logins: list[str]) -> None:
+        exact = self._logins.all_of(*map(normal, logins))
+        named = self._names.all_of(_words(new.name), f"joined {canvas.squashed(new.name)}")
+        if not new.sender.platform:  # a file may be named by a login or an id
+            named += self._logins.all_of(normal(new.name), f"id {normal(new.name)}")
+        new.maybe = [] if len(exact) == 1 else list(dict.fromkeys(exact + named))
+        fitting = exact or new.maybe
+        if len(fitting) == 1 and (exact or not _is_contradicted(logins, fitting[0])):
+            new.owners = fitting
 
     def _mentioned_in(self, name: str) -> list[Student]:
         """The students whose login, id or name is a part of this name."""
@@ -195,10 +197,6 @@ def _words(name: str) -> str:
     return " ".join(sorted(re.findall(r"[^\W_]+", normal(name))))
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", normal(name))
-
-
 def _normal_id(number: str) -> str:
     return normal(number).removesuffix(".0").lstrip("0")  # a spreadsheet may have changed it
 
@@ -210,12 +208,5 @@ def _is_contradicted(ids: list[str], student: Student) -> bool:
     return bool(own and logins) and own.isdisjoint(logins)
 
 
-def _kind(sender: Sender) -> str:
-    return sender.platform or ("section" if sender.section else "")
-
-
-def _grouped(found: list[Submission], key: Callable) -> dict[str, list[Submission]]:
-    groups = defaultdict(list)
-    for submission in found:
-        groups[key(submission)].append(submission)
-    return groups
+def _told_apart_by(student: Student) -> tuple[str, bool]:
+    return student.sender.platform, bool(student.sender.section)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from rlcourse.grading.intake.download import Download
-from rlcourse.grading.intake.sorting import Label, Sender, Sorting, by_label, stem
+from rlcourse.grading.intake.sorting import Label, Sender, Sorting, by_label
 from rlcourse.notebook.stamps import OLD_COPY
 
 _FILE = r"_(?:(?P<serial>[1-9]\d\d+)_(?P<file>.+)|(?P<entry>(?:text|link)\.html))"
@@ -18,6 +18,7 @@ _USER = rf"_(?P<late>LATE_|late_)?(?P<id>[1-9]\d+){_FILE}"
 ANONYMOUS = re.compile(rf"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[0-9A-Za-z]{{5}}){_FILE}")
 NAMED = re.compile(rf"(?P<name>.*?){_USER}")  # empty if it has no letter that Canvas keeps
 NUMBERED = re.compile(rf"(?P<name>.*?_(?P<number>\d+)){_USER}")  # a group such as team_12
+YEAR = re.compile(r"20\d\d")
 
 
 def squashed(name: str) -> str:
@@ -27,7 +28,8 @@ def squashed(name: str) -> str:
 
 def is_own_name(written: str, name: str) -> bool:
     """Is this the student's own name, with the family name first or last, and not a group's?"""
-    return sorted(squashed(written)) == sorted(squashed(name))
+    own = squashed(name)
+    return any(squashed(written) == own[cut:] + own[:cut] for cut in range(len(own)))
 
 
 def labels(part: str, names: Mapping[str, str]) -> list[Label]:
@@ -50,40 +52,23 @@ def labels(part: str, names: Mapping[str, str]) -> list[Label]:
 def sort(download: Download, names: Mapping[str, str]) -> Sorting:
     skip = 1 + len(download.wrappers)
     sorting = by_label("canvas", download, lambda part: labels(part, names), skip)
-    if not all(sender.id in names for sender in sorting.sent if sender.platform):
-        sorting.doubtful = bool(_contradictions(sorting)) or _may_hide_students(sorting)
+    sorting.doubtful = _may_hide_students(sorting, names)
     return sorting
 
 
-def fits(sorting: Sorting) -> bool:
-    return sorting.labelled > sorting.strays and _contradictions(sorting) <= 0.5
+def _may_hide_students(sorting: Sorting, names: Mapping[str, str]) -> bool:
+    """Could one "user id" stand for several students, as in hw1_2024_12345_a.ipynb?
 
-
-def _contradictions(sorting: Sorting) -> float:
-    """The share of names that Canvas cannot have written: it gives each file a number of its own,
-    and each user one name."""
-    sent = (pair for files in sorting.sent.values() for pair in files)
-    files = {(label.sender, label.serial, stem(f.parts[0])) for label, f in sent if label.serial}
-    serials = Counter(serial for _, serial, _ in files)
-    ids = Counter(sender.id for sender in sorting.sent)
-    wrong = sum(serials[serial] > 1 or ids[sender.id] > 1 for sender, serial, _ in files)
-    return wrong / max(1, len(files))
-
-
-def _may_hide_students(sorting: Sorting) -> bool:
-    """Could several notebooks of one "student" be those of several, as with hw1_2024_12345_a?"""
-    works = {}
-    for sender, files in sorting.sent.items():
-        if sender.name == "anon" or any(label.late for label, _ in files):
-            return False
-        names = {
-            label.serial: f.parts[0] for label, f in files if not re.search(OLD_COPY, f.parts[0])
-        }
-        endings = Counter(name.rpartition(".")[2].lower() for name in names.values())
-        works[sender] = endings["ipynb"] + endings["zip"] or endings["py"]
-    one_name = len({sender.name for sender in works}) == 1
-    return any(
-        one_name or re.fullmatch(r"20\d\d", s.id) or count > max(3, sum(works.values()) / 2)
-        for s, count in works.items()
-        if count > 1 and s.platform
-    )
+    Not if the roster has it, or Canvas wrote LATE or anon. Otherwise, an id should have one name,
+    and few notebooks: only one if it could be a year, or if the whole class has the same name.
+    """
+    users = [sender for sender in sorting.sent if sender.platform]
+    ids, is_one_name = Counter(user.id for user in users), len({user.name for user in users}) == 1
+    for user in users:
+        files = {(label.serial, f.parts[0]) for label, f in sorting.sent[user] if not label.late}
+        kinds = Counter(n.rpartition(".")[2] for _, n in files if not re.search(OLD_COPY, n))
+        most = 1 if is_one_name or YEAR.fullmatch(user.id) else max(3, len(users))
+        is_many = ids[user.id] > 1 or (kinds["ipynb"] + kinds["zip"] or kinds["py"]) > most
+        if is_many and user.id not in names and user.name != "anon":
+            return True
+    return False

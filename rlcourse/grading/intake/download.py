@@ -80,21 +80,18 @@ class Download:
 @contextlib.contextmanager
 def open_download(path: Path, ours: list[Path]) -> Iterator[Download]:
     """`ours` are the grader's own files, which may lie inside the download."""
-    if not path.exists():
-        raise CourseError(f"There is no file or folder {path}.")
     path, saved = path.resolve(), 0.0
     with contextlib.ExitStack() as stack:
         if path.is_dir():
             files, name = _walk(path, ours), path.name
         elif path.suffix.lower() == ".zip":
             try:
-                archive = stack.enter_context(open_zip(path))
+                files, name = members(stack.enter_context(open_zip(path))), path.stem
             except Unreadable as error:
                 raise CourseError(f"{path}: {error}. Download it again.") from None
             except OSError as error:
                 raise CourseError(f"cannot read {path}: {error.strerror}.") from None
             saved = path.stat().st_mtime
-            files, name = members(archive), path.stem
         else:
             files, name = iter([on_disk(path, (path.name,))]), path.parent.name
         try:

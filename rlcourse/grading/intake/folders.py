@@ -13,38 +13,21 @@ from rlcourse.grading.intake.sorting import Label, Sender, Sorting, stem
 from rlcourse.notebook import stored
 
 NOBODY = re.compile(  # words that name a piece of work, a version or a place, and not a person
-    r"(hw|homework|assignment|sheet|exercises?|ex|chapter|ch|notebooks?|solutions?|answers?|work"
+    r"hw|homework|assignment|sheet|exercises?|ex|chapter|ch|notebooks?|solutions?|answers?|work"
     r"|rlcourse|main|untitled|scratch|old|new|final|latest|draft|backup|copy|of|updated|version|v"
-    r"|submissions?|late|class|downloads?|desktop|documents|e?mail|inbox|tmp)\d{0,2}"
+    r"|submissions?|late|class|downloads?|desktop|documents|e?mail|inbox|tmp"
 )
 
 
-def files(download: Download) -> Sorting:
-    """Each file is a student, wherever it lies."""
-    sorting, depth = Sorting("files"), len(download.wrappers)
+def sort(download: Download, layout: str) -> Sorting:
+    """The layouts differ in which part of a path is the student. Above it is the section."""
+    sorting, top = Sorting(layout), len(download.wrappers)
+    if layout == "folders" and not _folders(download):
+        top = max(0, top - 1)
     for file in download.files:
-        sorting.add_by_name(file, len(file.parts) - 1, section="/".join(file.parts[depth:-1]))
-    return sorting
-
-
-def folders(download: Download) -> Sorting:
-    """Each folder is a student, and so is a file beside them."""
-    sorting, depth = Sorting("folders"), len(download.wrappers)
-    if not _folders(download):
-        depth = max(0, depth - 1)
-    for file in download.files:
-        sorting.add_by_name(file, depth)
-    return sorting
-
-
-def sections(download: Download) -> Sorting:
-    """Each folder is a section, with a file or a folder for each student."""
-    sorting, depth = Sorting("sections"), len(download.wrappers)
-    for file in download.files:
-        if len(file.parts) > depth + 1:
-            sorting.add_by_name(file, depth + 1, section=file.parts[depth])
-        elif file.open:
-            sorting.add_by_name(file, depth)
+        last = len(file.parts) - 1
+        depth = {"files": last, "folders": top, "sections": min(top + 1, last)}[layout]
+        sorting.add_by_name(file, depth, section="/".join(file.parts[top:depth]))
     return sorting
 
 
@@ -59,17 +42,17 @@ def one(download: Download, chapters: Collection[str], *senders: Sender) -> Sort
 
 def candidates(download: Download, chapters: Collection[str]) -> list[Sorting]:
     """The ways to read the download that its shape allows."""
-    depth, inside = len(download.wrappers), _folders(download)
-    paths = [file.parts[depth:] for file in download.files if file.open]
-    works = [path for path in paths if _is_notebook(path[-1])]
+    inside = _folders(download)
+    if len(download.files) == 1 and not inside:
+        return [one(download, chapters)]
+    paths = [file.parts[len(download.wrappers) :] for file in download.files if file.open]
+    works = [p for p in paths if NOTEBOOK.search(p[-1]) or p[-1].lower().endswith(".zip")]
     works = works or [path for path in paths if path[-1].endswith(".py")]
     entries = {(*path[:-1], stem(path[-1]))[:2] for path in works}
     loose = [entry[0] for entry in entries if len(entry) == 1]
-    if len(download.files) == 1 and not inside:
-        return [one(download, chapters)]
-    ways = [folders(download) if inside else files(download)]
+    ways = [sort(download, "folders" if inside else "files")]
     if len({entry[0] for entry in entries}) < len(entries):  # a folder has several
-        ways.append(sections(download))
+        ways.append(sort(download, "sections"))
     is_named = len(entries) > 1 and any(_may_be_person(name, chapters) for name in loose)
     if (loose and not is_named) or "exercises" in inside:  # the second is a working copy
         ways.insert(0, one(download, chapters))
@@ -82,26 +65,16 @@ def _folders(download: Download) -> set[str]:
     return {f.parts[depth] for f in download.files if len(f.parts) > depth + 1 or not f.open}
 
 
-def _is_notebook(name: str) -> bool:
-    return bool(NOTEBOOK.search(name)) or name.lower().endswith(".zip")
-
-
 def _may_be_person(name: str, chapters: Collection[str]) -> bool:
-    """Has the name any word that could tell one student from another?"""
-    name = name.casefold()
-    for chapter in sorted(chapters, key=len, reverse=True):
-        name = re.sub(rf"(?<![^\W_])(\d+_)?{re.escape(chapter)}(?![^\W_])", " hw ", name)
-    words = re.findall(r"[^\W_]+", re.sub(r"\(\d+\)", "", name))
-    kept = [word for word in words if not NOBODY.fullmatch(word)]
-    if len(kept) < len(words):  # the number in "sheet 2" or in "hw-1" is not a student's
-        kept = [word for word in kept if not re.fullmatch(r"\d\d?", word)]
-    return bool(kept)
+    """Has the name any word or long number that could tell one student from another?"""
+    words = set(re.findall(r"[^\W\d_]+|\d{3,}|^\d+$", name.casefold()))
+    ours = re.findall(r"[^\W\d_]+", " ".join(chapters).casefold())
+    return not all(map(NOBODY.fullmatch, words.difference(ours)))
 
 
 def _only_sender(download: Download, chapters: Collection[str]) -> Sender:
     """The first name that could be a person's: a folder's, a lone file's, or the download's."""
-    first = download.files[0]
-    lone = [stem(first.parts[-1])] if len(download.files) == 1 else []
+    lone = [stem(download.files[0].parts[-1])] if len(download.files) == 1 else []
     for name in [*reversed(download.wrappers), *lone, download.name]:
         if _may_be_person(name, chapters):
             return Sender("", name)

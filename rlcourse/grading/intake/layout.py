@@ -1,25 +1,11 @@
 """Deciding, once for a whole download, how it is laid out."""
 
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Collection, Mapping, Set
 
 from rlcourse.classroom import CourseError
 from rlcourse.grading.intake import blackboard, brightspace, canvas, folders, gradescope, moodle
 from rlcourse.grading.intake.download import Download
 from rlcourse.grading.intake.sorting import Sender, Sorting
-
-Sorter = Callable[[Download], Sorting]
-# Nobody gives a file such a name by chance. Canvas's names are not so distinct.
-DISTINCT: dict[str, Sorter] = {
-    "moodle": moodle.sort,
-    "blackboard": blackboard.sort,
-    "brightspace": brightspace.sort,
-    "gradescope": gradescope.sort,
-}
-PLAIN: dict[str, Sorter] = {
-    "files": folders.files,
-    "folders": folders.folders,
-    "sections": folders.sections,
-}
 
 
 def sort(
@@ -36,14 +22,13 @@ def sort(
     """
     if layout == "one":
         return folders.one(download, chapters)
-    if layout:
-        sorters = DISTINCT | PLAIN | {"canvas": lambda download: canvas.sort(download, names)}
-        sorting = sorters[layout](download)
-        if layout not in PLAIN and not sorting.labelled:
-            raise CourseError(f"--layout {layout}: no file is named as that platform names them.")
-        return sorting
-    fitting = platforms(download, names)
-    if all(sorting.doubtful for sorting in fitting):
+    if layout in ("files", "folders", "sections"):
+        return folders.sort(download, layout)
+    found = platforms(download, names)
+    fitting = [s for s in found if (s.layout == layout if layout else s.fits)][:1]
+    if layout and not fitting:
+        raise CourseError(f"--layout {layout}: no file is named as that platform names them.")
+    if not layout and all(sorting.doubtful for sorting in fitting):
         fitting += folders.candidates(download, chapters)
     fitting = [sorting for sorting in fitting if sorting.sent.keys() == before] or fitting
     if len({sorting.grouping() for sorting in fitting}) > 1:
@@ -53,11 +38,9 @@ def sort(
 
 
 def platforms(download: Download, names: Mapping[str, str]) -> list[Sorting]:
-    """The platforms that most of the download seems to come from."""
-    sortings = [sort(download) for sort in DISTINCT.values()]
-    if fitting := [s for s in sortings if s.labelled >= max(1, s.strays)]:
-        return fitting
-    return list(filter(canvas.fits, [canvas.sort(download, names)]))
+    """As each platform would mean its names. Canvas is last: a name can be like its by chance."""
+    found = [platform.sort(download) for platform in (moodle, blackboard, brightspace, gradescope)]
+    return [sorting for sorting in [*found, canvas.sort(download, names)] if sorting.labelled]
 
 
 def describe(sorting: Sorting) -> str:

@@ -28,3 +28,8 @@ def sort(download: Download) -> Sorting:
 def cleaned(name: str) -> str:
     """A name without the characters that Moodle leaves out of a file's name."""
     return " ".join(re.sub(r"""[&<>"`|':\\/*?]""", "", name).replace("_", " ").split())
+
+
+def is_own_name(written: str, name: str) -> bool:
+    """Is this how a download writes the name? Before 4.1, the group and a "-" stood in front."""
+    return f"-{cleaned(written)}".casefold().endswith(f"-{cleaned(name)}".casefold())

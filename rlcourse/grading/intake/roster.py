@@ -1,13 +1,12 @@
 """The instructor's roster: a Canvas gradebook export, or a Moodle grading worksheet."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
 import re
-import statistics
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from rlcourse.classroom import CourseError
@@ -17,8 +16,6 @@ from rlcourse.grading.intake.download import printable
 
 ASSIGNMENT = re.compile(r"(?P<title>.*) \((?P<id>\d+)\)", re.DOTALL)  # a heading in Canvas
 PARTICIPANT = re.compile(r"(?P<word>\D+?)\s*(?P<id>\d+)")  # "Participant 12", in any language
-LATE = re.compile(r" - (\d+ \w+(?: \d+ \w+)?) late\b")  # in the status on a Moodle worksheet
-DURATION = re.compile(r" - .*\d ?[^\W\d]")  # the same in any language, but also an extension's date
 EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 LOGINS = {"sis user id", "sis login id", "integration id", "id number", "username"}
 
@@ -29,6 +26,7 @@ class Person:
     name: str
     id: str
     logins: tuple[str, ...]  # the email address, and other ids that the roster gives
+    anonymous: str = ""  # Moodle's word for "Participant", which is the name in blind marking
 
 
 @dataclasses.dataclass
@@ -42,23 +40,41 @@ class Roster:
     moved: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
-    def people(self) -> list[Person]:
-        person = self._in_canvas if self.platform == "canvas" else self._in_moodle
-        return [p for index, row in enumerate(self.rows) if (p := person(index, _stripped(row)))]
-
-    @functools.cached_property
     def titles(self) -> list[str]:
         """The heading, in a form that can be compared."""
         return [_title(cell) for cell in self.heading]
 
+    @property
+    def is_translated(self) -> bool:
+        return self.platform == "moodle" and "identifier" not in self.titles
+
+    def columns(self, title: str, translated: Iterable[int]) -> list[int]:
+        """Those with this title. A translated worksheet is read by its columns' fixed order."""
+        if self.is_translated:
+            return [index for index in translated if index < len(self.titles)]
+        return [index for index, own in enumerate(self.titles) if own == title]
+
     @functools.cached_property
-    def name_column(self) -> int | None:
-        """The index of the names' column in a Moodle worksheet, or None if marking is blind."""
-        if "identifier" in self.titles:
-            return self.titles.index("full name") if "full name" in self.titles else None
+    def name_columns(self) -> list[int]:
+        """Of a Moodle worksheet. In blind marking there is none, and the status comes second."""
         has_addresses = any(EMAIL.fullmatch(cell.strip()) for row in self.rows for cell in row)
-        is_varied = len({row[1] for row in self.rows}) > len(self.rows) / 2  # a status is not
-        return 1 if has_addresses or is_varied else None
+        is_varied = len({row[1] for row in self.rows}) > len(self.rows) / 2
+        return self.columns("full name", [1] if has_addresses or is_varied else [])
+
+    @functools.cached_property
+    def people(self) -> list[Person]:
+        people = []
+        place = self.columns("id" if self.platform == "canvas" else "identifier", [0])[0]
+        for index, row in enumerate([cell.strip() for cell in row] for row in self.rows):
+            cells = zip(self.titles, row, strict=True)
+            logins = tuple(c for title, c in cells if title in LOGINS or EMAIL.fullmatch(c))
+            if self.platform == "canvas" and row[place]:  # "Points Possible" has no id
+                name = printable(", ".join(filter(None, row[:place])))  # it may fill two cells
+                people.append(Person(index, name, row[place].removesuffix(".0"), logins))
+            elif match := PARTICIPANT.fullmatch(row[place]):
+                name = printable(next((row[i] for i in self.name_columns), match["word"]))
+                people.append(Person(index, name, match["id"], logins, match["word"]))
+        return people
 
     @functools.cached_property
     def assignments(self) -> dict[int, set[str]]:
@@ -66,92 +82,48 @@ class Roster:
         matches = enumerate(map(ASSIGNMENT.fullmatch, self.titles))
         return {index: {m[0], m["title"], m["id"]} for index, m in matches if m}
 
-    def _in_canvas(self, index: int, row: list[str]) -> Person | None:
-        place = self.titles.index("id")
-        if not row[place]:  # a row such as "Points Possible"
-            return None
-        name = ", ".join(filter(None, row[:place]))  # one cell, or the last name and the first
-        logins = [cell for title, cell in zip(self.titles, row, strict=True) if title in LOGINS]
-        return Person(index, printable(name), re.sub(r"\.0$", "", row[place]), tuple(logins))
+    @property
+    def column_id(self) -> str:
+        """A Canvas assignment keeps its number when it is renamed."""
+        match = ASSIGNMENT.fullmatch(self.titles[self.column])
+        return match["id"] if match else self.titles[self.column]
 
-    def _in_moodle(self, index: int, row: list[str]) -> Person | None:
-        place = self.titles.index("identifier") if "identifier" in self.titles else 0
-        if not (match := PARTICIPANT.fullmatch(row[place])):
-            return None
-        name = match["word"] if self.name_column is None else row[self.name_column]
-        emails = [cell for cell in row if EMAIL.fullmatch(cell)]
-        emails += [cell for title, cell in zip(self.titles, row, strict=True) if title in LOGINS]
-        return Person(index, printable(name), match["id"], tuple(emails))
+    def is_same_assignment(self, other: "Roster") -> bool:
+        """Canvas numbers its assignments, and Moodle numbers the students afresh for each."""
+        if self.platform == other.platform == "canvas":
+            return self.column_id == other.column_id
+        return self.platform == other.platform and bool(self._ids & other._ids)
 
     @functools.cached_property
-    def maximum(self) -> str:
-        """The cell that says what the platform's assignment is out of."""
-        if self.platform == "canvas":
-            rows = [row for row in self.rows if "points possible" in _title(row[0])]
-            return rows[0][self.column] if rows else ""
-        named = "maximum grade" in self.titles
-        place = self.titles.index("maximum grade") if named else self.column + 1
-        return statistics.mode("".join(self.rows[p.row][place : place + 1]) for p in self.people)
+    def _ids(self) -> set[str]:
+        return {person.id for person in self.people}
 
-    @property
-    def out_of(self) -> float | None:
-        with contextlib.suppress(ValueError):
-            return spreadsheet.as_number(self.maximum)
-        return None
+    @functools.cached_property
+    def _groups(self) -> dict[str, dict[str, str]]:
+        """By a Moodle group's name in a download: each member's id, and its name on their line."""
+        groups: dict[str, dict[str, str]] = defaultdict(dict)
+        places = self.columns("group", range(2, self.column))
+        for person, place in itertools.product(self.people, places):
+            name = printable(self.rows[person.row][place]).strip()
+            groups[moodle.cleaned(name)][person.id] = name
+        return groups
 
-    def cell(self, person: Person) -> str:
-        """The grade that the platform held when the roster was exported."""
-        return self.rows[person.row][self.column].strip()
-
-    def members(self, group: str) -> list[Person]:
-        """Whom any worksheet has put in this Moodle group. Nobody, if two have such a name."""
-        name = moodle.cleaned(group)
-        ids = self._ids_in(name).union(self.moved.get(name, []))
-        is_clear = len(self._groups.get(name, {})) < 2
-        return [person for person in self.people if person.id in ids] if ids and is_clear else []
+    def members(self, group: str) -> list[str]:
+        """The ids that any worksheet has put in this group. None, if two have such a name."""
+        names = self._groups[group := moodle.cleaned(group)]
+        ids = self._ids & {*names, *self.moved.get(group, [])}
+        return sorted(ids) if len(set(names.values())) < 2 else []
 
     def was_moved(self, student_id: str, group: str) -> bool:
         return student_id in self.moved.get(moodle.cleaned(group), [])
 
     def compare_groups(self, earlier: "Roster") -> None:
         """A worksheet shows today's groups, which may have been made for a later assignment."""
-        both = {person.id for person in self.people} & {person.id for person in earlier.people}
+        both = self._ids & earlier._ids
         for name in sorted({*self._groups, *earlier._groups, *earlier.moved}):
-            changed = (self._ids_in(name) ^ earlier._ids_in(name)) & both
+            changed = (self._groups[name].keys() ^ earlier._groups[name].keys()) & both
             if ids := changed.union(earlier.moved.get(name, [])):
                 self.moved[name] = sorted(ids)
-
-    def _ids_in(self, name: str) -> set[str]:
-        return {person.id for people in self._groups.get(name, {}).values() for person in people}
-
-    @functools.cached_property
-    def _groups(self) -> dict[str, dict[tuple[int, str], list[Person]]]:
-        columns = [index for index, title in enumerate(self.titles) if title == "group"]
-        if "identifier" not in self.titles:  # translated: between the second column and the grade
-            columns = list(range(2, self.column))
-        groups: dict = defaultdict(lambda: defaultdict(list))
-        for person, column in itertools.product(self.people, columns):
-            name = printable(self.rows[person.row][column]).strip()
-            groups[moodle.cleaned(name)][column, name].append(person)
-        return groups
-
-    def lateness(self, person: Person) -> list[str]:
-        """A note, if Moodle's worksheet shows that this person was late, or may have been."""
-        if self.platform != "moodle":
-            return []
-        row = [printable(cell) for cell in self.rows[person.row]]
-        named = [cell for title, cell in zip(self.titles, row, strict=True) if title == "status"]
-        cells = named or row[1 : self.column]
-        if "identifier" in self.titles:  # it is in English
-            return [f"Handed in late, by {m[1]}" for m in map(LATE.search, cells) if m][:1]
-        return [f"Moodle's worksheet says: {cell}" for cell in cells if DURATION.search(cell)][:1]
-
-    def is_same_assignment(self, other: "Roster") -> bool:
-        """Canvas numbers its assignments, and Moodle numbers the students afresh for each."""
-        if self.platform == other.platform == "canvas":
-            return len({r.titles[r.column].rpartition("(")[2] for r in (self, other)}) == 1
-        ids = {(self.platform, person.id) for person in self.people}
-        return any((other.platform, person.id) in ids for person in other.people)
 
 
 def read_roster(path: Path, column: str | None, earlier: Roster | None = None) -> Roster:
@@ -168,10 +140,9 @@ def read_roster(path: Path, column: str | None, earlier: Roster | None = None) -
     roster = Roster("canvas" if _is_canvas(heading) else "moodle", heading, rows)
     roster.exported = min(path.stat().st_mtime, time.time())  # a server's clock may be ahead
     _check_people(roster, path, [number for number, _ in lines[1:]])
-    if not column and earlier:  # a Canvas assignment keeps its number when it is renamed
-        title = earlier.titles[earlier.column]
-        known = match["id"] if (match := ASSIGNMENT.fullmatch(title)) else title
-        column = known if known in set(roster.titles).union(*roster.assignments.values()) else None
+    known = set(roster.titles).union(*roster.assignments.values())
+    if not column and earlier and earlier.column_id in known:
+        column = earlier.column_id
     roster.column = find_column(roster, column)
     if earlier and earlier.platform == roster.platform == "moodle":
         roster.compare_groups(earlier)
@@ -221,13 +192,9 @@ def _is_moodle(row: list[str], below: list[str]) -> bool:
     """Whether `row` is a Moodle worksheet's heading. If translated, the row below decides."""
     if {"identifier", "grade"} <= set(map(_title, row)):
         return True
-    wide = min(sum(map(bool, _stripped(row))), len(below)) >= 5
-    return wide and bool(PARTICIPANT.fullmatch(below[0].strip()))
+    is_wide = min(sum(bool(cell.strip()) for cell in row), len(below)) >= 5
+    return is_wide and bool(PARTICIPANT.fullmatch(below[0].strip()))
 
 
 def _title(cell: str) -> str:
     return printable(" ".join(cell.split())).casefold()
-
-
-def _stripped(row: list[str]) -> list[str]:
-    return [cell.strip() for cell in row]

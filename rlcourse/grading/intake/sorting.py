@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -66,17 +67,22 @@ class Sorting:
         self.add(file, Label(sender), inside or (name,))
 
     @property
-    def strays(self) -> int:
-        """How many senders no platform names."""
-        return sum(not sender.platform for sender in self.sent)
+    def labelled(self) -> int:
+        """How many senders the platform names."""
+        return len({sender.key for sender in self.sent if sender.platform})
 
     @property
-    def labelled(self) -> int:
-        return len(self.sent) - self.strays
+    def fits(self) -> bool:
+        """Does the platform name most senders? Half will do, unless they can be so by chance."""
+        others = len(self.sent) - self.labelled
+        return self.labelled > others or self.labelled == others and self.layout != "canvas"
 
     def grouping(self) -> frozenset[frozenset[tuple[str, ...]]]:
         """Which files belong together, whatever their senders are called."""
-        return frozenset(frozenset(f.origin for _, f in files) for files in self.sent.values())
+        together: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        for sender, files in self.sent.items():
+            together[sender.key].update(file.origin for _, file in files)
+        return frozenset(map(frozenset, together.values()))
 
 
 def stem(name: str) -> str:

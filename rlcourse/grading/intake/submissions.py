@@ -217,7 +217,7 @@ def _unpacked(files: list[tuple[Label, File]]) -> Iterator[tuple[File, str]]:
             inside = [f for f in members(open_zip(io.BytesIO(file.read()))) if f.open]
             with contextlib.suppress(CourseError):
                 found = layout.platforms(Download("", inside[: limits.STUDENT_FILES]), {})
-                if any(sorting.labelled > 1 and not sorting.doubtful for sorting in found):
+                if any(s.fits and s.labelled > 1 and not s.doubtful for s in found):
                     raise Unreadable("it is the download of a whole class, so grade it by itself")
         except Unreadable as error:
             yield file, f"{file.origin[-1]}: {error}"

@@ -51,7 +51,7 @@ def _for_moodle(
     groups, roster = book.students.groups, book.roster
     assert roster
     for group in groups:
-        members = [book.students.enrolled[person.id] for person in roster.members(group.name)]
+        members = [book.students.enrolled[member] for member in roster.members(group.name)]
         if group.sender.id and (row := _shared(group, members, ready)):
             stayed = [member for member in members if not roster.was_moved(member.id, group.name)]
             yield name(group, group.sender.id), pages.feedback(row, book), stayed

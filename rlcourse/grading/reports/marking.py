@@ -27,9 +27,11 @@ def page(rows: list[Row], book: Gradebook, page_of: dict) -> bytes:
     builder = Builder(rows, book, page_of)
     data = {
         "folder": folder["name"],
-        "problems": [builder.problem(problem) for problem in book.problems],
-        "entries": [e._asdict() for each in book.markers.entries.values() for e in each],
-        "changes": [c._asdict() for each in book.markers.changes.values() for c in each.values()],
+        "problems": [builder.problem(problem) for problem in book.written.problems],
+        "entries": [e._asdict() for each in book.written.markers.entries.values() for e in each],
+        "changes": [
+            c._asdict() for each in book.written.markers.changes.values() for c in each.values()
+        ],
     }
     templates = Path(__file__).with_name("templates")
     script = "".join((templates / name).read_text(encoding="utf-8") for name in SCRIPTS)
@@ -61,7 +63,7 @@ class Builder:
         blank = sum(len(writers[answer.code]) for answer in answers if answer.is_blank)
         answers = [answer for answer in answers if not answer.is_blank]
         groups = similar.groups([answer.text if answer.is_found else "" for answer in answers])
-        rubric = self.book.markers.rubric(problem)
+        rubric = self.book.written.markers.rubric(problem)
         texts = {"statement": problem.statement, "model": problem.model, "advice": problem.advice}
         html = self._typeset(texts | {code: line.text for code, line in rubric.items()})
         return {
@@ -85,7 +87,7 @@ class Builder:
                 break
         self.bodies[answer.code] = base64.b64encode(packed).decode()
         marks, history = self.book.marks, rows[0].history
-        typed = [marks.of(row.student).get(answer.problem.item) for row in rows]
+        typed = [marks.of(row.student).get(answer.problem.item, []) for row in rows]
         return {
             "code": answer.code,
             "found": answer.is_found,
@@ -98,10 +100,10 @@ class Builder:
                     "id": row.student.id,
                     "name": row.student.title,
                     "page": f"feedback/{self.page_of[row.student].name}",
-                    "typed": mark and {"points": mark.points, "file": mark.by},
-                    "chosen": self.book.chosen(row.student, answer.problem.item),
+                    "typed": {"points": given[0].points, "file": given[0].by} if given else None,
+                    "chosen": self.book.written.chosen(row.student, answer.problem.item),
                 }
-                for row, mark in zip(rows, typed, strict=True)
+                for row, given in zip(rows, typed, strict=True)
             ],
         }
 

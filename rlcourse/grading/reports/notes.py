@@ -1,9 +1,15 @@
 """What a row says in words. The student sees these notes too."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from rlcourse.grading.gradebook.rows import Gradebook, Row
 from rlcourse.grading.gradebook.students import Student
+from rlcourse.grading.intake.download import printable
+from rlcourse.grading.intake.roster import Person, Roster
+
+LATE = re.compile(r" - (\d+ \w+(?: \d+ \w+)?) late\b")  # in the status on a Moodle worksheet
+DURATION = re.compile(r" - .*\d ?[^\W\d]")  # the same in any language, but also an extension's date
 
 
 def warnings(row: Row) -> list[str]:
@@ -71,12 +77,21 @@ def _about_the_work(row: Row, book: Gradebook) -> Iterator[str]:
         yield "Handed in late"
     is_current = not any(score.follows(counted) for score in history.aside)
     if book.roster and student.person and sender.platform == "moodle" and is_current:
-        yield from book.roster.lateness(student.person)
+        yield from _lateness(student.person, book.roster)[:1]
     if len(book.marks.team(student)) > 1 or any(s.is_group for s in book.marks.senders(student)):
         yield f"Group work, handed in as {sender.name}"
     if len(history.notebooks) > 1:
         titles = " with ".join(notebook.title for notebook in counted.notebooks)
         yield f"{len(history.notebooks)} notebooks were handed in, and {titles} counts"
+
+
+def _lateness(person: Person, roster: Roster) -> list[str]:
+    """What Moodle's worksheet says, if this person was late or may have been."""
+    places = roster.columns("status", range(1, roster.column))
+    cells = [printable(roster.rows[person.row][place]) for place in places]
+    if roster.is_translated:
+        return [f"Moodle's worksheet says: {cell}" for cell in cells if DURATION.search(cell)]
+    return [f"Handed in late, by {match[1]}" for match in map(LATE.search, cells) if match]
 
 
 def _listing(label: str, names: Iterable[str]) -> list[str]:

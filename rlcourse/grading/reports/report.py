@@ -49,7 +49,7 @@ def report(book: Gradebook, marked: int) -> int:
 
     files = {"Gradebook": _publish(records, "grades.csv", _grades(rows, page_of))}
     files["Summary"] = _publish(records, "summary.html", pages.summary(rows, book, page_of, upload))
-    if book.problems:
+    if book.written.problems:
         files["Marking"] = _publish(records, "marking.html", marking.page(rows, book, page_of))
     else:
         records.withdraw("marking.html")
@@ -70,7 +70,7 @@ def report(book: Gradebook, marked: int) -> int:
         print(f"Written answers that are not marked yet, and add nothing so far: {unmarked}.")
     if waiting := sum(TO_MARK in row.questions for row in rows):
         print(f"Totals that are not uploaded until their written answers are marked: {waiting}.")
-    _say("From the markers' files:", book.markers.remarks(book.problems))
+    _say("From the markers' files:", book.written.markers.remarks(book.written.problems))
     _ask(rows)
     if upload:
         files["Upload"] = _publish(records, "upload.csv", upload.csv())
@@ -137,10 +137,10 @@ def _explain(upload: Upload, rows: list[Row], book: Gradebook) -> None:
     for reason, students in upload.skipped.items():
         _say(f"{reason}:", students)
     print(f'upload.csv has {len(upload.totals)} new totals for "{roster.heading[roster.column]}".')
-    if rows and roster.out_of not in (None, rows[0].possible):
+    if rows and upload.out_of not in (None, rows[0].possible):
         print(
             f"The totals are out of {number(rows[0].possible)}, but that column is out of "
-            f"{number(roster.out_of)}. Nothing is rescaled: make the two agree before you upload."
+            f"{number(upload.out_of)}. Nothing is rescaled: make the two agree before you upload."
         )
     steps = list(STEPS[roster.platform])
     if not upload.is_fresh:

@@ -31,7 +31,8 @@ class Work:
 
 
 class Term:
-    """A plain term has only whole notebooks, handed in on the platform."""
+    """A plain term has only whole notebooks, handed in on the platform. If that is Canvas, whose
+    export has no dates, the instructor exports it only to upload."""
 
     def __init__(self, folder, seed):
         self.rng = rng = random.Random(seed)
@@ -66,7 +67,7 @@ class Term:
         actions += [self.grade_an_old_download, self.adjust]
         if not self.is_plain:
             actions += [self.email] * 2 + [self.type_a_grade, self.mark_by_hand, self.look_again]
-            actions += [self.upload_with_an_old_export]
+            actions += [self.upload_with_an_old_export, self.set_a_grade_back]
         for action in self.rng.choices(actions, k=self.rng.randint(4, 14)):
             self.platform.tick()
             self.log.append(action.__name__)
@@ -93,8 +94,13 @@ class Term:
         return max(works, key=lambda work: work.time, default=None)
 
     def true_grade(self, person):
-        if person in self.typed or person in self.platform.locked or not self.latest(person):
+        if person in self.typed or person in self.platform.locked:
             return self.typed.get(person)
+        return self.total(person)
+
+    def total(self, person):
+        if not self.latest(person):
+            return None
         extra = self.written.get(person, 0) + self.adjustments.get(person, 0)
         return max(0, self.latest(person).points + extra)
 
@@ -188,7 +194,9 @@ class Term:
         return path
 
     def grade(self, path, *options, fresh=None):
-        if fresh or not self.out.exists() or (fresh is None and self.rng.random() < 0.4):
+        if fresh is None and not (self.is_plain and isinstance(self.platform, Canvas)):
+            fresh = self.rng.random() < 0.4
+        if fresh or not self.out.exists():
             options += ("--roster", self.save("roster.csv", self.platform.export()))
         if not self.out.exists():
             options += (*self.platform.options, "--assignment", "toy", "--checks", TOY.checks)
@@ -201,6 +209,8 @@ class Term:
             )
         self.said, self.counts["runs"] = result.out + result.err, self.counts["runs"] + 1
         self.require(result.code == 0, "the run failed")
+        for person in [p for p in self.typed if self.typed[p] == self.total(p)]:
+            del self.typed[person]  # nothing can tell it from the grader's own now
         self.questions = []
         listed = result.out.partition("to marks.csv:\n")[2]
         for who, text, rest in re.findall(r"(?m)^  (\S.*)\n    (\S.*)\n((?:    .*\n)*)", listed):
@@ -249,6 +259,22 @@ class Term:
             self.platform.set_grade(person, self.typed[person])
             self.log.append(f"  {person.id} has {self.typed[person]}")
 
+    def set_a_grade_back(self):
+        """New work has changed a grade, and an assistant types the old one in again."""
+        self.upload()
+        before = dict(self.platform.grades)
+        self.hand_in(self.rng.choice(self.people), "whole")
+        self.download(now=True)
+        self.upload()
+        self.platform.tick()
+        for person in self.people:
+            if before[person] not in (None, self.platform.grades[person]):
+                self.typed[person] = before[person]
+                self.platform.set_grade(person, before[person])
+                self.log.append(f"  {person.id} has {before[person]} again")
+                if self.rng.random() < 0.5:
+                    break
+
     def regroup(self):
         """For the next assignment. Moodle then shows the new groups in this one too."""
         self.log.append("regroup")
@@ -280,9 +306,10 @@ class Term:
         return bool(self.questions)
 
     def _people_in(self, titles):
+        by_id = {person.id: person for person in self.people}
         ids = [title.rpartition(" ")[2] for title in titles]
         strays = [owner for id, owner in self.strays.items() if any(t.endswith(id) for t in titles)]
-        return [person for person in self.people if person.id in ids] + strays
+        return [by_id[id] for id in ids if id in by_id] + strays
 
     def _answer(self, people, text, answers):
         def first(fits):
@@ -300,6 +327,10 @@ class Term:
             return first(lambda when: when.endswith(partners)) or answers[-1][1]
         if text.startswith("Which counts"):
             return first(lambda when: when.endswith(f"with {self.latest(person).points} points"))
+        if text.startswith("The platform has the grade from before"):
+            keep, replace = (lines.splitlines(True) for _, lines in answers)
+            pairs = zip(people, keep, replace, strict=True)
+            return "".join(kept if p in self.typed else new for p, kept, new in pairs)
         if text.startswith("Somebody else"):
             self.require(person in self.typed, f"nobody set the grade of {person.id}")
             if self.rng.random() < 0.5:

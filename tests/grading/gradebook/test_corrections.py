@@ -24,7 +24,8 @@ def test_an_emailed_file_is_given_to_a_named_student(desk, first):
     assert len(result.table) == 3 and "Questions" not in desk.grade(mail).out
     desk.mark()
     assert desk.grade(mail, "--for", "12").totals == {"a": "1", "b": "7"}
-    assert desk.grade(mail, "--for", "a").totals == {"a": "7", "b": "2"}
+    result = desk.grade(mail, "--for", "a")
+    assert result.totals == {"a": "7", "b": "2"} and "no longer counts for b 12" in result.out
     for again in (mail, first):
         assert desk.grade(again).totals == {"a": "7", "b": "2"}
     assert "no student 'z'" in desk.grade(mail, "--for", "z").err
@@ -41,6 +42,21 @@ def test_rows_are_merged_and_removed_and_come_back(desk, first):
     assert len(list(desk.out.glob("feedback/*"))) == 2
     desk.mark()
     assert desk.grade(first).totals == {"a": "1", "b": "2", "mine": "7", "test": "0"}
+
+
+def test_an_answer_about_one_email_says_nothing_about_the_next_of_that_name(desk, first):
+    desk.grade({"c_13_903_hw.ipynb": desk.partly(0)})
+    asked = desk.grade({"Blatt.ipynb": desk.worth(7)})
+    desk.mark(f",{asked.rows['Blatt']['id']},same as 13,,,")
+    result = desk.grade({"Blatt.ipynb": desk.worth(7) + b" "})
+    assert result.totals["c"] == "7" and "Whose is" in result.notes["Blatt"]
+
+
+def test_a_partner_waits_while_the_markers_differ(desk, first):
+    desk.grade({"c_13_903_hw.ipynb": desk.partly(0)})
+    desk.mark(",13,worked with 11,,,", ",11,twice,1,,")
+    (desk.out / "marks-2.csv").write_text("student,id,item,points\n,11,twice,3")
+    assert desk.grade(first).totals == {"a": "", "b": "2", "c": ""}
 
 
 def test_a_file_is_set_aside(desk, first):

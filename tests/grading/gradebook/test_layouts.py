@@ -15,7 +15,6 @@ BB = "_attempt_2025-05-01-09-30-00"
 LAYOUTS = [
     ("files", ["A.ipynb", "B.ipynb", "B.py", "B_updated.ipynb", "91_toy.ipynb"], "91_toy, A, B"),
     ("files", ["hw_2024_101_all/A.ipynb", "hw_2024_101_all/B.ipynb"], "A, B"),
-    ("files", ["hw_10_200_a.ipynb", "hw_10_200_b.ipynb"], "hw_10_200_a, hw_10_200_b"),
     ("files", ["a_2024_101_hw.ipynb", "b_2024_102_hw.ipynb"], "a_2024_101_hw, b_2024_102_hw"),
     ("files", ["a_2024_101_hw.ipynb", "B.ipynb", "C.ipynb"], "B, C, a_2024_101_hw"),
     ("folders", ["A/91_toy.ipynb", "B/work/exercises/91_toy.ipynb", "C/"], "A, B, C"),
@@ -36,6 +35,7 @@ LAYOUTS = [
      "anon 12345, anon k7Lm2"),
     ("canvas", ["group_1_11_901_x.ipynb", "group_1_11_902_y.ipynb", "team2_12_903_x.ipynb"],
      "group_1 11, team2 12"),
+    ("canvas", ["a_11_901_hw.ipynb", "b_12_901_hw.ipynb"], "a 11, b 12"),  # partners share a file
     ("canvas", ["a_11_901_w.zip", "a_11_901_w/hw.ipynb", "b_12_902_x.ipynb"], "a 11, b 12"),
     ("moodle", [f"Student A_1{M}_/x.ipynb", f"Student A_2{M}/x.ipynb"], "Student A 1, Student A 2"),
     ("moodle", [f"É_B_1{M}_x.ipynb", f"É_B_1{M}_y.pdf", f"学生_2{M}_x.ipynb"], "É_B 1, 学生 2"),
@@ -61,6 +61,8 @@ AMBIGUOUS = [
     (["hw1_2024_12345_a.ipynb", "hw1_2024_12346_b.ipynb", "hw1_2023_11001_d.ipynb"], "files", 3),
     (["hw1_2024_12345_a.ipynb", "hw1_2024_12346_b.ipynb", "ex_2023_11001_d.ipynb"], "canvas", 2),
     ([f"cs_285_10{i}_x.ipynb" for i in range(4)], "files", 4),
+    (["hw_10_200_a.ipynb", "hw_10_200_b.ipynb"], "files", 2),
+    ([f"{n}_2{min(i, 3)}_10{i}_hw.ipynb" for i, n in enumerate("abcde")], "files", 5),
     (["monday/a.ipynb", "monday/b.ipynb", "friday/c.ipynb"], "sections", 3),
     (["monday/a/hw.ipynb", "monday/b/hw.ipynb", "friday/c/hw.ipynb"], "sections", 3),
     (["A/mine.ipynb", "A/second try.ipynb", "B/x.ipynb"], "folders", 2),

@@ -253,15 +253,55 @@ def test_a_grade_that_was_typed_back_is_noticed(desk):
     late = {"studenta_11_951_hw.ipynb": desk.worth(3), "studentc_12_952_hw.ipynb": desk.worth(2)}
     desk.grade(first, *exported(desk, "", "", ""))
     desk.grade(late, *exported(desk, 5, 1, ""), "--resubmissions")
-    assert "Questions" not in desk.grade(late, *exported(desk, 5, 1, "")).out
     assert len(uploaded(desk)) == 3
+    for _ in range(2):  # Canvas's export is the same whether both were set back, or never uploaded
+        result = desk.grade(late, *exported(desk, 5, 1, ""))
+        assert result.out.count("set the grade back") == 1 and len(uploaded(desk)) == 1
+        assert "keep 5,,,\n      ,12,keep 1" in result.out
     result = desk.grade(late, *exported(desk, 5, 2, ""))
-    assert "it is 5, not the total, 3" in result.notes["Student A"] and len(uploaded(desk)) == 1
+    assert "set the grade back" in result.notes["Student A"] and len(uploaded(desk)) == 1
 
-    desk.answer(result, "To upload 3")
+    desk.answer(result, "To upload the totals")
     assert "Questions" not in desk.grade(late).out and uploaded(desk)[1].endswith(",3")
     desk.grade(late, *exported(desk, 3, 2, ""))
     assert "it is 5" in desk.grade(late, *exported(desk, 5, 2, "")).out  # the old line is used up
+
+
+@pytest.mark.parametrize("text, column", [(MOODLE, "Grade"), (GERMAN, "Bewertung")])
+@pytest.mark.parametrize("was_touched", [False, True])
+def test_moodles_date_tells_whether_a_grade_was_set_back(desk, text, column, was_touched):
+    def worksheet(grade, date):
+        heading, first, *_ = cells(text)
+        first[5], first[7] = grade, date
+        csv.writer(stream := io.StringIO()).writerows([heading, first])
+        return *roster(desk, stream.getvalue()), "--column", column
+
+    mail = desk.zip({"hw.ipynb": desk.worth(5)})
+    desk.grade(mail, *worksheet("", "-"), "--for", 11)
+    desk.mark(",11,adjustment,-2,,")
+    desk.grade(mail, *worksheet("5", "1 May 2027, 10:00"))
+    result = desk.grade(mail, *worksheet("5", f"1 May 2027, 10:0{was_touched:d}"))
+    assert ("Questions" in result.out, len(uploaded(desk))) == (was_touched, 2 - was_touched)
+
+
+def test_a_total_for_the_wrong_chapter_is_not_left_on_the_platform(desk, toy):
+    desk.grade({"studenta_11_901_hw.ipynb": desk.worth(5)}, *exported(desk, "", "", ""))
+    real = desk.zip({"studenta_11_901_hw.ipynb": desk.worth(5)})
+    result = desk.grade(real, *exported(desk, 5, "", ""), "--assignment", "other_toy")
+    desk.answer(result, "To go on without it")
+    assert "gave 5, but now no work counts" in desk.grade(real, *exported(desk, 5, "", "")).out
+
+
+def test_partners_who_are_graded_one_by_one_share_a_file_id(desk):
+    files = dict.fromkeys(["astudent_11_901_hw.ipynb", "cstudent_12_901_hw.ipynb"], desk.worth(5))
+    assert "Questions" not in desk.grade(files, *exported(desk, "", "", "")).out
+    assert len(uploaded(desk)) == 3
+
+
+def test_a_moodle_group_is_not_the_student_whose_name_ends_its_own(desk):
+    text = MOODLE.replace("Student C", "Ray").replace("3.00", "")
+    result = desk.grade({f"Team Gray_13{M}/x.ipynb": desk.worth(6)}, *roster(desk, text))
+    assert "Whose is" in result.notes["Ray"] and len(uploaded(desk)) == 1
 
 
 @pytest.mark.parametrize("is_given_again", [True, False])

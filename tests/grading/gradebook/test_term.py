@@ -4,7 +4,7 @@ import pytest
 
 from rlcourse.grading.gradebook import counting, questions, students
 from rlcourse.grading.intake import moodle, roster
-from rlcourse.grading.reports import feedback_zip, upload
+from rlcourse.grading.reports import feedback_zip, ledger, upload
 from tests.grading.gradebook.term import Term
 
 pytestmark = pytest.mark.usefixtures("desk")
@@ -20,7 +20,10 @@ def first_namesake(index, *keys):
 
 
 FAULTS = {
-    "a typed grade is replaced": (upload.Upload, "_may_replace", lambda *_: True),
+    "a typed grade is replaced": (ledger.Ledger, "may_replace", lambda *_: True),
+    "a grade that was set back is replaced": (
+        ledger.Ledger, "see", lambda self, who, cell, _, see=ledger.Ledger.see:
+        see(self, who, cell, "always the same date")),
     "an old export never expires": (upload, "EXPORT_SECONDS", 10**9),
     "today's groups count": (roster.Roster, "compare_groups", lambda *_: None),
     "every column is sent": (upload.Upload, "_columns", lambda u: range(len(u.roster.heading))),
