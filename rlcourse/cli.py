@@ -3,7 +3,9 @@
 import argparse
 import codecs
 import contextlib
+import gc
 import io
+import os
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -159,6 +161,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextlib.contextmanager
+def _head_start() -> Iterator[None]:
+    """Make `grade` start sooner. Only for a process of its own, as this changes all of it."""
+    from rlcourse.grading.running import nbval_process
+
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or its idle threads spin on the other cores
+    with nbval_process.started_early():
+        gc.disable()  # imports make no garbage
+        import rlcourse.grading.grade  # noqa: F401
+
+        gc.freeze()
+        gc.enable()
+        yield
+
+
 def _complain(error: Exception) -> None:
     print(f"rlcourse: {error}", file=sys.stderr, flush=True)
 
@@ -183,8 +200,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="spell")
     args = _parser().parse_args(argv)
     skip_iri_grammar()
+    is_grader = argv is None and sys.argv[1] == "grade"
     try:
-        return args.run(args)
+        with _head_start() if is_grader else contextlib.nullcontext():
+            return args.run(args)
     except (CourseError, OSError) as error:
         _complain(error)
         return 1

@@ -1,8 +1,8 @@
 """What runs in nbval's kernel: the checks, calling a student's answers in a child process."""
 
 import dataclasses
-import gc
 import json
+import os
 from pathlib import Path
 
 from rlcourse.checks.framework.exercise import Exercise, load
@@ -16,31 +16,20 @@ from rlcourse.notebook import stored
 from rlcourse.notebook.session import FINALE, Gap
 
 
-class Marker:
-    """Marks the jobs of one batch. Each cell of the generated notebook is one call of `mark`."""
-
-    def __init__(self) -> None:
-        self.batch = json.loads(Path("batch.json").read_bytes())
-        self.settings = Settings(**self.batch["settings"])
-        self.verdicts: dict[str, Record] = {}
-        gc.freeze()  # so that no collection walks through IPython again
-
-    def mark(self, number: int, name: str) -> str:
-        """The status, which nbval compares with "passed". The whole verdicts go to a file."""
-        job = self.batch["jobs"][number]
-        if name == next(iter(job["exercises"])):
-            student = Student(read(Path(job["work"])), self.settings)
-            # Equal code meets equal problems, and a change made to fit the feedback meets new ones.
-            seed = [self.settings.seed, int(job["code"], 16)]
-            self.verdicts = Marking(student, self._known(job), seed).run(list(job["exercises"]))
-            Path(f"verdicts {number}.json").write_text(json.dumps(self.verdicts))
-        return self.verdicts[name]["status"]
-
-    def _known(self, job: Record) -> dict[str, Exercise]:
-        """The job's exercises, and the others of their chapters, which a finale may wait for."""
-        chapters = {c: load(c, self.settings.folders) for c in job["exercises"].values()}
-        others = {name: each for chapter in chapters.values() for name, each in chapter.items()}
-        return others | {name: chapters[c][name] for name, c in job["exercises"].items()}
+def mark() -> str:
+    """Mark the job in job.json. nbval compares the result with "passed"; verdicts go to a file."""
+    job = json.loads(Path("job.json").read_bytes())
+    os.environ.update(job["environment"])
+    settings, homes = Settings(**job["settings"]), job["exercises"]
+    chapters = {chapter: load(chapter, settings.folders) for chapter in set(homes.values())}
+    # A finale may also wait for exercises that the assignment leaves out.
+    known = {name: each for chapter in homes.values() for name, each in chapters[chapter].items()}
+    known |= {name: chapters[chapter][name] for name, chapter in homes.items()}
+    # Equal code meets equal problems, and a change made to fit the feedback meets new ones.
+    seed = [settings.seed, int(job["code"], 16)]
+    verdicts = Marking(Student(read(Path(job["work"])), settings), known, seed).run(list(homes))
+    Path("verdicts.json").write_text(json.dumps(verdicts))
+    return PASSED if all(verdicts[name]["status"] == PASSED for name in homes) else FAILED
 
 
 class Marking:

@@ -1,13 +1,14 @@
-"""The process that runs nbval, on a generated notebook that holds only our check cells.
+"""The process that runs nbval, on a notebook that holds only our own cells.
 
-Every cell's stored output is 'passed', and an exercise earns its points only if nbval reproduces
-that. It starts in a scratch folder with batch.json, and prints a line for each finished job.
+Its last cell marks the job in job.json, and has the stored output 'passed'. For each line of input,
+nbval runs that cell, and the reply is a line of JSON: whether the output was the same, and why not.
 """
 
 import contextlib
 import gc
 import json
 import os
+import queue
 import sys
 import threading
 import time
@@ -18,60 +19,57 @@ import psutil
 import pytest
 
 from rlcourse.grading import skip_iri_grammar
-from rlcourse.grading.records import write
 
-SETUP = "from rlcourse.grading.running.marker import Marker\nmarker = Marker()"
+SETUP, CHECK = "from rlcourse.grading.running import marker", "marker.mark()"
+KERNEL = [sys.executable, "-P", "-m", "rlcourse.grading.running.kernel", "-f", "{connection_file}"]
 UNUSED_PLUGINS = "cacheprovider doctest junitxml logging threadexception unraisableexception"
 A_DAY = 86_400  # our own deadlines must come first: after nbval's, it gives up on all later cells
 
 
-def notebook(cells: list[tuple[int, str]]) -> dict[str, Any]:
-    def cell(count: int, source: str, *results: str) -> dict[str, Any]:
-        common = {"execution_count": count, "metadata": {}}
-        outputs = [
-            common | {"output_type": "execute_result", "data": {"text/plain": result}}
-            for result in results
-        ]
-        return common | {"cell_type": "code", "source": source, "outputs": outputs}
-
-    checks = [cell(i, f"marker.mark{key!r}", "'passed'") for i, key in enumerate(cells, 2)]
-    first = cell(1, SETUP)
-    return {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [first, *checks]}
+def notebook() -> dict[str, Any]:
+    common = {"execution_count": 1, "metadata": {}}
+    passed = common | {"output_type": "execute_result", "data": {"text/plain": "'passed'"}}
+    cells = [
+        common | {"cell_type": "code", "source": source, "outputs": outputs}
+        for source, outputs in [(SETUP, []), (CHECK, [passed])]
+    ]
+    return {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}
 
 
-class Recorder:
-    """A pytest plugin that joins nbval's outcome to each verdict, and saves each job at once."""
+class OnRequest:
+    """A pytest plugin that runs the check cell once for each request, always in the same kernel."""
 
-    def __init__(self, jobs: list[dict[str, Any]], progress: TextIO) -> None:
-        self.jobs, self.progress = jobs, progress
-        self.cells = [(i, name) for i, job in enumerate(jobs) for name in job["exercises"]]
-        self.verdicts: dict[str, Any] = {}
+    def __init__(self, requests: threading.Semaphore, replies: TextIO) -> None:
+        self.requests, self.replies = requests, replies
+        self.has_started = False
+
+    def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
+        setup, check = session.items
+        session.ihook.pytest_runtest_protocol(item=setup, nextitem=check)
+        self.has_started = True
+        gc.freeze()
+        gc.enable()
+        while True:
+            self.requests.acquire()
+            # pytest keeps the kernel for as long as the next item is in the same notebook.
+            session.ihook.pytest_runtest_protocol(item=check, nextitem=setup)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        index = int(report.nodeid.rpartition(" ")[2]) - 1
-        if report.when == "call" and index < 0:
-            threading.Thread(target=_end_with_kernel, daemon=True).start()
-            gc.freeze()
-            gc.enable()
-        if report.when != "call" or index < 0:
-            if report.failed:
-                pytest.exit(f"nbval could not run: {report.longreprtext[-1000:]}")
+        if self.has_started and report.when == "call":
+            said = report.longreprtext[-1000:]
+            print(json.dumps([report.passed, said]), file=self.replies, flush=True)
+        elif report.failed:
+            pytest.exit(f"nbval could not run: {report.longreprtext[-1000:]}")
+
+
+def _wait_for_ready(client: Any, timeout: float) -> None:
+    """Stands for jupyter_client's method, which goes on to wait for 0.2 s of silence."""
+    threading.Thread(target=_end_with_kernel, daemon=True).start()
+    while True:  # ask until its output reaches us too
+        client.kernel_info(reply=True, timeout=timeout)
+        with contextlib.suppress(queue.Empty):
+            client.get_iopub_msg(timeout=0.01)
             return
-        number, name = self.cells[index]
-        job, file = self.jobs[number], Path(f"verdicts {number}.json")
-        names = list(job["exercises"])
-        if name == names[0]:
-            self.verdicts = json.loads(file.read_bytes()) if file.exists() else {}
-        if name not in self.verdicts or report.passed != (
-            self.verdicts[name]["status"] == "passed"
-        ):
-            pytest.exit(f"nbval could not run the check of {name}: {report.longreprtext[-1000:]}")
-        if name == names[-1]:
-            record = {key: job[key] for key in ("code", "fingerprint", "version")}
-            write(Path(job["result"]), record | {"verdicts": self.verdicts})
-            print(number, file=self.progress, flush=True)
-        if index == len(self.cells) - 1:
-            _end(0)  # the grader is waiting, and nbval is slow to stop its kernel
 
 
 def _end_with_kernel() -> None:
@@ -84,10 +82,11 @@ def _end_with_kernel() -> None:
     os._exit(1)
 
 
-def _end_with_parent(pipe: int) -> None:
+def _listen(pipe: int, requests: threading.Semaphore) -> None:
     """The parent holds our input open. If it goes, so do we, and all that we started."""
-    os.read(pipe, 1)
-    _end(1)
+    while os.read(pipe, 1):
+        requests.release()
+    _end(0)
 
 
 def _end(code: int) -> NoReturn:
@@ -98,20 +97,24 @@ def _end(code: int) -> NoReturn:
 
 
 def main() -> None:
-    lifeline, progress = os.dup(0), os.fdopen(os.dup(1), "w")
+    pipe, replies, requests = os.dup(0), os.fdopen(os.dup(1), "w"), threading.Semaphore(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    threading.Thread(target=_end_with_parent, args=[lifeline], daemon=True).start()
-    batch = json.loads(Path("batch.json").read_bytes())
-    recorder = Recorder(batch["jobs"], progress)
-    Path("checks.ipynb").write_text(json.dumps(notebook(recorder.cells)))
+    threading.Thread(target=_listen, args=[pipe, requests], daemon=True).start()
+    Path("checks.ipynb").write_text(json.dumps(notebook()))
     Path("pytest.ini").write_text("[pytest]\n")
-    options = f"--nbval --nbval-current-env --nbval-cell-timeout={A_DAY} -p nbval.plugin"
+    Path("kernels/marker").mkdir(parents=True)
+    Path("kernels/marker/kernel.json").write_text(json.dumps({"argv": KERNEL}))
+    options = f"--nbval --nbval-kernel-name=marker --nbval-cell-timeout={A_DAY} -p nbval.plugin"
     quiet = "-qq -s --tb=no -rN --assert=plain -W ignore --noconftest"
     unused = [f"-pno:{plugin}" for plugin in UNUSED_PLUGINS.split()]
+    arguments = [*options.split(), *quiet.split(), *unused, "checks.ipynb"]
     gc.disable()  # until the kernel is up: imports make no garbage
     skip_iri_grammar()
-    code = pytest.main([*options.split(), *quiet.split(), *unused, "checks.ipynb"], [recorder])
+    from jupyter_client.blocking import BlockingKernelClient
+
+    BlockingKernelClient.wait_for_ready = _wait_for_ready  # type: ignore[method-assign]
+    code = pytest.main(arguments, [OnRequest(requests, replies)])
     sys.stdout.flush()
     _end(code)
 

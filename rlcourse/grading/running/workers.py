@@ -1,30 +1,23 @@
 """Sharing jobs among nbval processes, one for each core."""
 
+import collections
+import contextlib
 import dataclasses
-import json
+import itertools
 import os
-import subprocess
 import sys
-import tempfile
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from rlcourse.checks.framework.verdict import FAULT
-from rlcourse.grading.records import Settings, read
-from rlcourse.grading.running import sandbox
+from rlcourse.checks.framework.verdict import FAULT, PASSED
+from rlcourse.grading.records import Record, Settings, read, write
+from rlcourse.grading.running import nbval_process, sandbox
+from rlcourse.grading.running.nbval_process import Nbval, Trouble
 
-BATCH = 100  # jobs for one kernel: enough to hide its start, and few enough for flat memory
+JOBS_FOR_A_KERNEL = 100  # enough to hide its start, and few enough for flat memory
 JOBS_WORTH_A_KERNEL = 3
-# Jupyter's client waits a moment after the kernel has started. The marker is imported meanwhile.
-PRELOAD = "threading.Thread(target=__import__, args=['rlcourse.grading.running.marker']).start()"
-IPYTHON = {  # the kernel only returns one word for each cell
-    "InteractiveShellApp": {"exec_lines": ["import threading", PRELOAD]},
-    "HistoryManager": {"enabled": False},
-    "InteractiveShell": {"cache_size": 0},
-    "DisplayFormatter": {"active_types": ["text/plain"]},
-}
+MOST_FAILURES = 3  # in a row, before a worker gives up
 
 
 @dataclasses.dataclass
@@ -58,73 +51,48 @@ def run(jobs: list[Job], settings: Settings, workers: int, finished: Callable[[]
     if not jobs:
         return ""
     workers = max(1, min(workers, len(jobs) // JOBS_WORTH_A_KERNEL))
-    count = workers * -(-len(jobs) // (workers * BATCH))
-    environment = sandbox.prepare(settings.sandbox)
-    running: list[subprocess.Popen] = []
-    stopped = threading.Event()
+    common = {"settings": vars(settings), "environment": sandbox.prepare(settings.sandbox)}
+    waiting = collections.deque(jobs)
+    started: list[Nbval] = []
+    troubles: list[str] = []
 
-    def work(batch: list[Job]) -> str:
-        trouble = ""
-        for _ in range(3):  # if a kernel breaks, the jobs after its last one get another
-            if batch and not stopped.is_set():
-                done, log = _run_batch(batch, settings, environment, running, stopped, finished)
-                trouble = log if done < len(batch) else trouble
-                batch = batch[done + 1 :]
-        return trouble
+    def work() -> None:
+        failures = 0  # each costs its job, and the next job gets a new kernel
+        while waiting and failures < MOST_FAILURES:
+            started.append(nbval := nbval_process.start())
+            try:
+                for job in itertools.islice(_taken_from(waiting), JOBS_FOR_A_KERNEL):
+                    _mark(job, nbval, common)
+                    failures = 0
+                    finished()
+            except Trouble as trouble:
+                troubles.append(str(trouble))
+                failures += 1
+            finally:
+                nbval.close()
 
     with ThreadPoolExecutor(workers) as pool:
         try:
-            troubles = list(pool.map(work, [jobs[i::count] for i in range(count)]))
+            for worker in as_completed([pool.submit(work) for _ in range(workers)]):
+                worker.result()
         finally:
-            stopped.set()
-            for process in running:
-                if process.stdin:
-                    process.stdin.close()
-    return next(filter(None, troubles), "")
+            waiting.clear()
+            for nbval in started:
+                nbval.stop()
+    return troubles[0] if troubles else ""
 
 
-def _run_batch(
-    jobs: list[Job],
-    settings: Settings,
-    environment: dict[str, str],
-    running: list[subprocess.Popen],
-    stopped: threading.Event,
-    finished: Callable[[], object],
-) -> tuple[int, str]:
-    """The number of jobs done, and the end of nbval's output."""
-    with tempfile.TemporaryDirectory(prefix="rlcourse-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch)
-        batch = {"settings": vars(settings), "jobs": [vars(job) for job in jobs]}
-        (folder / "batch.json").write_text(json.dumps(batch))
-        done = 0
-        with (
-            (folder / "log").open("wb") as log,
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", "rlcourse.grading.running.validate"],
-                cwd=folder,
-                env=_environment(folder) | environment,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                start_new_session=True,  # Ctrl+C must not look like a student's crash
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            ) as process,
-        ):
-            running.append(process)
-            assert process.stdout
-            for _ in () if stopped.is_set() else process.stdout:
-                done += 1
-                finished()
-        said = (folder / "log").read_text(errors="replace").strip()[-1500:]
-        return done, said or "nbval ended early"
+def _taken_from(waiting: collections.deque[Job]) -> Iterator[Job]:
+    """Each job goes to the first worker that is free, so a slow one holds up no other."""
+    with contextlib.suppress(IndexError):
+        while True:
+            yield waiting.popleft()
 
 
-def _environment(folder: Path) -> dict[str, str]:
-    """Ours, without the user's pytest plugins and IPython profile."""
-    profile = folder / "ipython" / "profile_default"
-    profile.mkdir(parents=True)
-    (profile / "ipython_config.json").write_text(json.dumps(IPYTHON))
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
-    own = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "IPYTHONDIR": str(profile.parent)}
-    own |= dict.fromkeys(["TMPDIR", "TEMP", "JUPYTER_RUNTIME_DIR"], str(folder))
-    return inherited | sandbox.ENVIRONMENT | own
+def _mark(job: Job, nbval: Nbval, common: Record) -> None:
+    """Mark the job, and save its result at once."""
+    passed, verdicts = nbval.mark(vars(job) | common)
+    if passed != all(verdicts[name]["status"] == PASSED for name in job.exercises):
+        raise Trouble("nbval's outcome is not that of the checks.")
+    record = {"code": job.code, "fingerprint": job.fingerprint, "version": job.version}
+    write(Path(job.result), record | {"verdicts": verdicts})
