@@ -125,6 +125,28 @@ def test_both_engines_agree_with_no_question(engine, toy):
     assert mark_each(toy, wrong + right, engine) == expected
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["import os", TIMES.format("1 + (os.name != 'posix' or os.uname()[0] != 'Emscripten')")],
+        ["from os import cpu_count as cores", "N = cores() or 1", TIMES.format("min(N, 2)")],
+        ["import platform as p", TIMES.format("1 + (p.machine() != 'wasm32')")],
+        ["import sys", "assert sys.platform != 'emscripten'\n" + TIMES.format(2)],
+        ["from machine import K", TIMES.format("K")],
+    ],
+)
+def test_an_answer_that_looks_at_the_machine_is_a_question(cells, toy):
+    helpers = {"machine.py": b"import struct\nK = struct.calcsize('P') // 4"}
+    verdict = mark_double(toy, *cells, helpers=helpers)
+    assert verdict["status"] != "passed" and "kind of machine" in verdict["attention"]
+
+
+def test_other_code_may_look_at_the_machine(toy):
+    cells = ["import os, sys, machine\nsys.path.append(os.getcwd())", TIMES.format(3) + "  # os"]
+    verdict = mark_double(toy, *cells, helpers={"machine.py": b"import os"})
+    assert (verdict["status"], verdict["attention"]) == ("failed", "")
+
+
 def test_a_plain_mistake_is_a_zero(toy):
     answers = {
         "double": TIMES.format("3 * 0.9 ** np.arange(5)[0] + np.argmax([1, 0])"),

@@ -1,5 +1,6 @@
 """When a failure may be the grader's doing. The instructor is then asked, and no 0 is given."""
 
+import base64
 import functools
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from importlib.util import find_spec
 
 from rlcourse.grading import limits
+from rlcourse.grading.records import Record
 from rlcourse.grading.running import sandbox
 from rlcourse.grading.running.explaining import failure
 from rlcourse.grading.running.process import KILLED, STALLED
@@ -35,6 +37,8 @@ EVERYWHERE = re.compile(
     r"|math range error|cannot convert float infinity|^OverflowError: \(\d+, "
     r"|Cannot cast ufunc .* from dtype\('float"
 )
+# The modules that tell what the machine is like.
+MACHINE = re.compile(r"(?<![\w.])(os|sys|platform|sysconfig|shutil|getpass|struct|ctypes)\b")
 # The numbers of a notebook's cells depend on the order in which its author ran them.
 HISTORY = re.compile(r"(?<![\w.])(?:(In|Out|_[io]h)[\[.)]|(_i{1,3}|_i?\d+)\b(?! *(?:=|,|in\b)))")
 
@@ -56,6 +60,8 @@ def attention(name: str, student: Student) -> str:
         return f"Another Python or NumPy may not raise this ({error}: {detail})."
     if reason := _in_the_cells(about, in_wasm):
         return reason
+    if in_wasm and (found := MACHINE.search(_with_modules(_code(about), student.work))):
+        return f"It uses `{found[1]}`, which sees another kind of machine here."
     if name in student.work.get("passed", []):
         return "The saved notebook shows that it passed, perhaps with another Python or NumPy."
     return ""
@@ -70,10 +76,24 @@ def _in_the_cells(about: About, in_wasm: bool) -> str:
             return f"A cell needs a newer Python than the grader's {ours}: {failure(gap)}"
     if about.missing:
         return f"Its code would use {about.missing[0]}, which the grader lacks."
-    code = "\n".join([about.code, *(gap.text for gap in about.gaps)])
-    if found := HISTORY.search(re.sub("#.*", "", code)):
+    if found := HISTORY.search(_code(about)):
         return f"It reads `{found[1] or found[2]}`, which depends on the cells' order of running."
     return ""
+
+
+def _code(about: About) -> str:
+    """All that the answer may need of the notebook, without comments."""
+    return re.sub("#.*", "", "\n".join([about.code, *(gap.text for gap in about.gaps)]))
+
+
+def _with_modules(code: str, work: Record) -> str:
+    """The code and, if it names one, the student's own modules, which may import each other."""
+    modules = {name: data for name, data in work.get("helpers", {}).items() if name.endswith(".py")}
+    named = {part for name in modules for part in name.removesuffix(".py").split("/")}
+    if named.isdisjoint(re.findall(r"\w+", code)):
+        return code
+    texts = (base64.b64decode(data).decode(errors="replace") for data in modules.values())
+    return "\n".join([code, *(re.sub("#.*", "", text) for text in texts)])
 
 
 def _may_be_ours(error: str, about: About, in_wasm: bool) -> bool:
