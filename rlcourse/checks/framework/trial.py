@@ -1,6 +1,5 @@
 """What a check works with: fresh problems, the student's function, and ways to judge its result."""
 
-import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
@@ -94,7 +93,7 @@ class Trial(Draws):
 
         request = {
             "values": wire.encode(list(arguments.values()), functions),
-            "rules": dataclasses.asdict(self._rules),
+            "rules": vars(self._rules),
         }
         reply = self._answer.call(request, call_back)
         if failures:

@@ -7,6 +7,7 @@ notebook sends its values the same way, so an answer behaves alike in both place
 
 import base64
 import dataclasses
+import functools
 import importlib
 import inspect
 import numbers
@@ -39,12 +40,17 @@ def _course_class(kind: str) -> type:
     return getattr(importlib.import_module(f"rlcourse.problems.{CLASSES[kind]}"), kind)
 
 
+@functools.cache
+def _parameters(kind: str) -> list[str]:
+    return list(inspect.signature(_course_class(kind)).parameters)
+
+
 def parts(value: Any) -> dict[str, Any] | None:
     """The named parts of a problem, an evaluation or another record; None for anything else."""
     if isinstance(value, SimpleNamespace):
         return vars(value)
     if kind := course_kind(value):
-        names = list(inspect.signature(_course_class(kind)).parameters)
+        names = _parameters(kind)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type | Opaque):
         names = [field.name for field in dataclasses.fields(value)]
     else:

@@ -11,8 +11,9 @@ def main() -> None:
     from ipykernel.kernelapp import IPKernelApp
 
     app = IPKernelApp.instance()
-    app.initialize()  # this opens the sockets, so the client connects during the next import
-    import rlcourse.grading.running.marker  # noqa: F401
+    app.initialize()  # this opens the sockets, so the client connects during the next imports
+    # Importing `child` saves its bytecode, which Python in the sandbox cannot do.
+    from rlcourse.grading.running import child, marker  # noqa: F401
 
     gc.freeze()  # so that no collection walks through IPython and NumPy again
     gc.enable()
