@@ -29,7 +29,7 @@ from rlcourse.classroom import CourseError
 from rlcourse.grading import limits
 from rlcourse.notebook import stored
 
-FORMAT = 3
+FORMAT = 4
 Record = dict[str, Any]  # JSON, as it is read
 IN_WASM = "It ran under WebAssembly"  # ends a verdict's reason for attention
 

@@ -56,6 +56,8 @@ class Score:
         new, old = self.submission, other.submission
         if new.chosen:
             return new.arrived > old.arrived
+        if new.sender.platform == "gradescope" and new.arrived < old.arrived:
+            return False  # a student can make an earlier submission the active one again
         return _series(new) == _series(old) and new.serial > old.serial > 0
 
     def leaves_out(self, other: "Score", by_hand: Collection[str]) -> bool:
@@ -74,7 +76,9 @@ def distinct(submissions: list[Submission]) -> list[Submission]:
     merged = []
     for _, copies in itertools.groupby(kept, lambda submission: submission.code):
         arrivals = [(last := copy).arrived for copy in copies]
-        arrived = max(arrivals) if last.chosen else min(arrivals)
+        arrived = (
+            max(arrivals) if last.chosen or last.sender.platform == "gradescope" else min(arrivals)
+        )
         merged.append(dataclasses.replace(last, arrived=arrived))
     return merged
 

@@ -63,7 +63,10 @@ class Marks:
         for verb in [*VERBS[1:], "remove row"]:
             for line, rest in answers[verb]:
                 with line.blamed():
-                    for row in students.find(line.student, line.id)[0].rows():
+                    found = students.find(line.student, line.id)[0]
+                    # A stranger's row that was removed does not take a student's row with it.
+                    is_stranger = verb == "remove row" and line.id == found.sender.key
+                    for row in [found] if is_stranger else found.rows():
                         self._answer(row, verb, rest, line.reason)
         self._read_marks(marks, other_exercises)
         if faults := [f"{x.path}, line {x.number}: {x.fault}." for x in lines if x.fault]:
@@ -83,10 +86,10 @@ class Marks:
         return [sender for member in self.team(student) for sender in self._senders[member]]
 
     def unsure_groups(self, student: Student) -> list[Student]:
-        """The Moodle groups that the student has joined or left, until a line settles them."""
+        """The Moodle groups that the student may have been in, until a line settles them."""
         roster, kept = self.students.roster, self.said[student, "keep"]
         groups = [s for s in self._senders[student] if s.is_group and s.sender.key not in kept]
-        return [group for group in groups if roster and roster.was_moved(student.id, group.name)]
+        return [group for group in groups if roster and roster.is_unsure(student.id, group.name)]
 
     def submissions(self, student: Student) -> list[Submission]:
         return [each for sender in dict.fromkeys(self.senders(student)) for each in sender.sent]

@@ -53,6 +53,7 @@ def about_owners(marks: Marks) -> dict[Student, list[Question]]:
             owners = {s.id: s.title for s in row.maybe} or {"ID": "a student (put in the id)"}
             answers = [answer(f"If it is from {owners[s]}", row.id, f"same as {s}") for s in owners]
             answers.append(answer("If it is from somebody else", row.id, "keep row"))
+            answers.append(answer("If it needs no grade", row.id, "remove row"))
             text = f"Whose is {row.sent[-1].title}? It fits no single student for certain."
             for student in {row, *(owner for each in row.maybe for owner in each.rows())}:
                 questions[student].append(
@@ -69,12 +70,14 @@ def about_owners(marks: Marks) -> dict[Student, list[Question]]:
 
 
 def which_group(student: Student, groups: list[Student]) -> Question:
-    keys = {group.sender.key: group.name for group in groups}
+    keys = {group.sender.key: f"{group.name} ({group.sent[-1].title})" for group in groups}
     answers = []
     for chosen, name in [*keys.items(), ("", "none of these")]:
         lines = (f"keep {key}" if key == chosen else f"not with {key}" for key in keys)
         answers.append(answer(f"If in {name}", student.id, *lines))
-    return Question("In which group for this assignment? The worksheets differ.", tuple(answers))
+    return Question(
+        "In which group for this assignment? The worksheets leave it open.", tuple(answers)
+    )
 
 
 def possible_groups(student: Student, marks: Marks) -> list[Student]:
@@ -121,6 +124,37 @@ def which_counts(
         when = f"If {score.submission.title} counts, with {score.total:g} points"
         answers.append(answer(when, who, *(f"ignore {code}" for code in sorted(codes))))
     return [Question(text, tuple(answers))]
+
+
+def one_group(student: Student, history: History, marks: Marks) -> list[Question]:
+    """Ask if "worked with" joins two of Canvas's groups, as after somebody has changed groups."""
+    names = {s.sender.key: s.name for s in marks.senders(student) if s.is_group}
+    found = [s.submission for s in history.scores if s.submission.sender.platform == "canvas"]
+    group_of = {each.code: names[each.sender.key] for each in found if each.sender.key in names}
+    answers = []
+    for name in sorted(set(group_of.values())):
+        others = (f"ignore {code}" for code in group_of if group_of[code] != name)
+        answers.append(answer(f"If they are all in {name}", marks.team(student)[0].id, *others))
+    text = 'Canvas has these students in several groups. If so, correct their "worked with".'
+    return [Question(text, tuple(answers))] if len(answers) > 1 else []
+
+
+def still_theirs(
+    student: Student, history: History, marks: Marks, last_seen: dict[str, int]
+) -> list[Question]:
+    """Ask if a later download has the same files under other names only, as after a renaming.
+
+    `last_seen` is the last download that held each source.
+    """
+    if not history.counted or not (work := history.counted.submission).source or work.chosen:
+        return []
+    own = max(s.arrived for s in marks.submissions(student) if s.source == work.source)
+    team = marks.team(student)
+    if own == last_seen[work.source] or any(work.code in marks.said[s, "keep"] for s in team):
+        return []
+    keep = answer("If it is theirs too", team[0].id, f"keep {work.code}")
+    ignore = answer("If not", team[0].id, f"ignore {work.code}")
+    return [Question(f"Is {work.title} theirs? It came again under another name.", (keep, ignore))]
 
 
 def which_assignment(assignment: Assignment, chapters: Counter[str]) -> Question:

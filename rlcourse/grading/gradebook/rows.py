@@ -82,6 +82,8 @@ class Gradebook:
         self.marks = Marks(lines, self.students, self.assignment, others)
         self.written = Written(submissions, self.marks, markers, course)
         self.seen = Seen()
+        in_order = sorted(submissions, key=lambda submission: submission.arrived)
+        self._last_seen = {submission.source: submission.arrived for submission in in_order}
         self._questions = questions.about_owners(self.marks)
         if not self.assignment.is_named and counting.evident(chapters) != self.assignment.name:
             for student in self.marks.rows():
@@ -122,6 +124,8 @@ class Gradebook:
             now = before.shown.get(student.seen_as, {})
         else:
             row.questions += questions.which_counts(student, history, self.marks, self.records)
+            row.questions += questions.one_group(student, history, self.marks)
+            row.questions += questions.still_theirs(student, history, self.marks, self._last_seen)
             row.questions += self._what_is_missing(row)
             works = [written.renumbered(work) for _, work in shown]
             now = seen.hashes(

@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 
+from rlcourse.classroom import CourseError
 from rlcourse.grading.intake import canvas, moodle
 from rlcourse.grading.intake.roster import Person, Roster
 from rlcourse.grading.intake.sorting import Sender
@@ -70,6 +71,9 @@ class Students:
         self._logins, self._names = Index(), Index()  # of those to whom work can belong
         for person in people:
             self._expect(self.enrolled[person.id], *person.logins)
+        earlier = {(who, n) for who in roster.names for n in roster.names[who]} if roster else set()
+        gone = earlier - {(person.id, person.name) for person in people}
+        self._gone = {form for _, name in gone for form in _forms(name)}  # may have been a namesake
         sent = defaultdict(list)
         for submission in sorted(submissions, key=lambda each: (each.serial, each.sender)):
             sent[submission.sender.key].append(submission)
@@ -86,6 +90,7 @@ class Students:
             if claims[s.owners[0], _told_apart_by(s)] > 1:
                 s.owners, s.is_unknown = [], True
 
+        self._read_canvas([s for s in self.all if s.sender.platform == "canvas"])
         self.groups = [student for student in self.all if student.is_group]
         self._typed_ids, self._typed_names = Index(), Index()
         for s in self.all:
@@ -98,10 +103,9 @@ class Students:
     def _expect(self, student: Student, *logins: str) -> None:
         before_at = (login.partition("@")[0] for login in logins)
         self._logins.add(student, *map(normal, [*logins, *before_at]))
-        self._logins.add(student, f"id {normal(student.id)}")
-        last, _, first = student.name.partition(",")
-        joined = (f"joined {canvas.squashed(name)}" for name in (last + first, first + last))
-        self._names.add(student, _words(student.name), *joined)
+        self._names.add(student, *_forms(student.name))
+        if (self.roster or student.sender).platform != "moodle":  # no student knows its numbers
+            self._logins.add(student, f"id {normal(student.id)}")
 
     def _place(self, new: Student) -> None:
         """Give a sender's work to its owners, or else a row of its own."""
@@ -126,28 +130,41 @@ class Students:
     def _by_platforms_id(self, new: Student, roster: Roster) -> None:
         platform, name, number, *_ = new.sender
         student = self.enrolled.get(number)
+        names = [student.name, *roster.names.get(number, [])] if student else []
         if platform != "moodle" and student:
-            is_own_name = platform == ROSTER or canvas.is_own_name(name, student.name)
+            is_own_name = platform == ROSTER or any(canvas.is_own_name(name, own) for own in names)
             new.owners, new.is_group = [student], name != number and not is_own_name
         elif platform == "moodle" and (members := roster.members(name)):
             new.owners, new.is_group = [self.enrolled[member] for member in members], True
         elif student and student.person:  # a group's number can equal a student's
-            if any(
-                moodle.is_own_name(name, own) for own in (student.name, student.person.anonymous)
-            ):
+            if any(moodle.is_own_name(name, own) for own in [*names, student.person.anonymous]):
                 new.owners = [student]
             else:
                 new.maybe = [student]
 
     def _by_login_or_name(self, new: Student, logins: list[str]) -> None:
         exact = self._logins.all_of(*map(normal, logins))
-        named = self._names.all_of(_words(new.name), f"joined {canvas.squashed(new.name)}")
+        named = self._names.all_of(*_forms(new.name))
         if not new.sender.platform:  # a file may be named by a login or an id
             named += self._logins.all_of(normal(new.name), f"id {normal(new.name)}")
         new.maybe = [] if len(exact) == 1 else list(dict.fromkeys(exact + named))
         fitting = exact or new.maybe
-        if len(fitting) == 1 and (exact or not _is_contradicted(logins, fitting[0])):
+        is_clear = len(fitting) == 1 and self._gone.isdisjoint(_forms(new.name))
+        if len(exact) == 1 or (is_clear and not _is_contradicted(logins, fitting[0])):
             new.owners = fitting
+
+    def _read_canvas(self, senders: list[Student]) -> None:
+        """What Canvas's names show together. Only partners share the id of a file."""
+        self.sharing = Index()  # the senders who have a submission, by its code
+        for s in (s for s in senders if s.name != "anon"):
+            self.sharing.add(s, *(each.code for each in s.sent if each.serial))
+        is_group_work = 2 * sum(s.is_group for s in senders) >= len(senders)
+        for s in senders:
+            if s.name == "anon":  # the names were revealed in a later download
+                named = self.sharing.all_of(*(each.code for each in s.sent))
+                s.owners = [row for sender in named for row in sender.rows()]
+            elif s.owners and is_group_work:  # a group may be named after a member
+                s.is_group = True
 
     def _mentioned_in(self, name: str) -> list[Student]:
         """The students whose login, id or name is a part of this name."""
@@ -186,6 +203,13 @@ class Students:
             raise LookupError(missing)
         return found
 
+    def named(self, option: str, names: list[str]) -> list[Student]:
+        """The students or groups that an option of the command names."""
+        try:
+            return [self.find(name.strip())[0] for name in names]
+        except LookupError as error:
+            raise CourseError(f"{option}: {error}.") from None
+
 
 def normal(name: str) -> str:
     """A name as typed, or as copied from grades.csv, in a form that can be compared."""
@@ -195,6 +219,12 @@ def normal(name: str) -> str:
 def _words(name: str) -> str:
     """The words of a name, so that "A, Student" is "student_a"."""
     return " ".join(sorted(re.findall(r"[^\W_]+", normal(name))))
+
+
+def _forms(name: str) -> list[str]:
+    """The ways to write a name: its words in any order, or joined as Canvas joins them."""
+    last, _, first = name.partition(",")
+    return [_words(name), *(f"joined {canvas.squashed(n)}" for n in (last + first, first + last))]
 
 
 def _normal_id(number: str) -> str:

@@ -30,7 +30,8 @@ def sort(download: Download) -> Sorting:
         user = title.sub("", match["prefix"], count=1)
         sender = senders.get(match["prefix"], Sender("blackboard", user, user))
         serial = int(match["date"].replace("-", ""))
-        return [Label(sender, match["file"] or "", serial=serial, attempt=match["date"])]
+        place = match["prefix"].removesuffix(f"_{sender.id}")
+        return [Label(sender, match["file"] or "", False, serial, match["date"], place)]
 
     return by_label("blackboard", download, labels, skip=1)
 

@@ -13,7 +13,8 @@ from rlcourse.grading.intake.download import Download
 from rlcourse.grading.intake.sorting import Label, Sender, Sorting, by_label
 
 NAME = re.compile(
-    r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- (?P<date>(?:(?! - ).)*\d{4}.*?)(?: - (?P<file>.+))?"
+    r"(?P<id>\d+)-(?P<folder>\d+) - (?P<name>.+?) ?- (?P<date>(?:(?! - ).)*\d{4}.*?)"
+    r"(?: - (?P<file>.+))?"
 )
 DAYS = ["%b %d %Y", "%d %b %Y", "%Y %m %d"]  # none of them can be misread as another
 CLOCKS = ["%I %M %p", "%H %M"]
@@ -23,8 +24,8 @@ def labels(part: str) -> list[Label]:
     if not (match := NAME.fullmatch(part)):
         return []
     sender = Sender("brightspace", match["name"], match["id"])
-    date = match["date"]
-    return [Label(sender, match["file"] or "", serial=_serial(date), attempt=date)]
+    date, place = match["date"], f"folder {match['folder']}"
+    return [Label(sender, match["file"] or "", serial=_serial(date), attempt=date, place=place)]
 
 
 def sort(download: Download) -> Sorting:

@@ -46,7 +46,8 @@ def labels(part: str, names: Mapping[str, str]) -> list[Label]:
         match = max([other, match] if len(match["id"]) < 3 else [match, other], key=fit)
     sender = Sender("canvas", match["name"] or match["id"], match["id"])
     name = match["file"] or match["entry"]
-    return [Label(sender, name, bool(match["late"]), int(match["serial"] or 0))]
+    late = match["late"] or ""  # an attempt is late as a whole, so this tells two apart
+    return [Label(sender, name, bool(late), int(match["serial"] or 0), attempt=late)]
 
 
 def sort(download: Download, names: Mapping[str, str]) -> Sorting:

@@ -39,6 +39,7 @@ class File:
     size: int = 0
     modified: float = 0.0  # in seconds since 1970
     open: Callable[[], IO[bytes]] | None = None  # None for a folder
+    inode: str = ""  # what a renaming leaves as it is, and a copy does not
     origin: tuple[str, ...] = ()  # its path in the download, once `parts` is the student's own
 
     def read(self) -> bytes:
@@ -122,7 +123,8 @@ def members(archive: zipfile.ZipFile) -> Iterator[File]:
             opener = None if folder else functools.partial(archive.open, info)
             dated = info.date_time[0] > 1980  # the first year that a zip can hold
             modified = time.mktime((*info.date_time, 0, 0, -1)) if dated else 0
-            yield File(tuple(map(printable, parts)), info.file_size, modified, opener)
+            inode = f"{archive.filename} {info.date_time} {info.CRC}"
+            yield File(tuple(map(printable, parts)), info.file_size, modified, opener, inode)
 
 
 def within(files: Iterable[File], most: int, most_bytes: int) -> list[File]:
@@ -152,7 +154,8 @@ def on_disk(path: Path, parts: tuple[str, ...]) -> File:
         return path.open("rb")
 
     status = path.lstat()
-    return File(tuple(map(printable, parts)), status.st_size, status.st_mtime, opener)
+    inode = f"{status.st_ino} {status.st_mtime}"
+    return File(tuple(map(printable, parts)), status.st_size, status.st_mtime, opener, inode)
 
 
 def _walk(root: Path, ours: list[Path]) -> Iterator[File]:

@@ -43,6 +43,10 @@ def platforms(download: Download, names: Mapping[str, str]) -> list[Sorting]:
     return [sorting for sorting in [*found, canvas.sort(download, names)] if sorting.labelled]
 
 
+def is_whole_class(download: Download) -> bool:
+    return any(s.fits and s.labelled > 1 and not s.doubtful for s in platforms(download, {}))
+
+
 def describe(sorting: Sorting) -> str:
     """The number of students, and the first few."""
     names = sorted(f"{sender.name} {sender.id}".strip() for sender in sorting.sent)

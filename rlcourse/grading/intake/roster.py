@@ -38,6 +38,9 @@ class Roster:
     exported: float = 0  # the date of its file
     # By Moodle group: the ids of those whom one worksheet put in it, and another did not.
     moved: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    names: dict[str, list[str]] = dataclasses.field(
+        default_factory=dict
+    )  # in earlier rosters, by id
 
     @functools.cached_property
     def titles(self) -> list[str]:
@@ -109,16 +112,20 @@ class Roster:
         return groups
 
     def members(self, group: str) -> list[str]:
-        """The ids that any worksheet has put in this group. None, if two have such a name."""
-        names = self._groups[group := moodle.cleaned(group)]
-        ids = self._ids & {*names, *self.moved.get(group, [])}
-        return sorted(ids) if len(set(names.values())) < 2 else []
+        """The ids that any worksheet has put in a group of this name."""
+        group = moodle.cleaned(group)
+        return sorted(self._ids & {*self._groups[group], *self.moved.get(group, [])})
 
-    def was_moved(self, student_id: str, group: str) -> bool:
-        return student_id in self.moved.get(moodle.cleaned(group), [])
+    def is_unsure(self, student_id: str, group: str) -> bool:
+        """Has this member joined or left the group, or do two groups have such a name?"""
+        group = moodle.cleaned(group)
+        return student_id in self.moved.get(group, []) or len({*self._groups[group].values()}) > 1
 
-    def compare_groups(self, earlier: "Roster") -> None:
-        """A worksheet shows today's groups, which may have been made for a later assignment."""
+    def compare(self, earlier: "Roster") -> None:
+        """A roster shows today's names and groups, which need not be those of the assignment."""
+        self.names = earlier.names | {
+            p.id: sorted({p.name, *earlier.names.get(p.id, [])}) for p in earlier.people
+        }
         both = self._ids & earlier._ids
         for name in sorted({*self._groups, *earlier._groups, *earlier.moved}):
             changed = (self._groups[name].keys() ^ earlier._groups[name].keys()) & both
@@ -144,8 +151,8 @@ def read_roster(path: Path, column: str | None, earlier: Roster | None = None) -
     if not column and earlier and earlier.column_id in known:
         column = earlier.column_id
     roster.column = find_column(roster, column)
-    if earlier and earlier.platform == roster.platform == "moodle":
-        roster.compare_groups(earlier)
+    if earlier and roster.is_same_assignment(earlier):
+        roster.compare(earlier)
     return roster
 
 

@@ -45,6 +45,7 @@ class Label(NamedTuple):
     late: bool = False
     serial: int = 0  # the platform's number or date, which grows with time; 0 if it gives none
     attempt: str = ""  # where one download holds several submissions of a student
+    place: str = ""  # the platform's name for the assignment
 
 
 @dataclasses.dataclass

@@ -70,6 +70,8 @@ class Submission:
     arrived: int = 0  # grows with each download that the results folder takes in
     chosen: bool = False  # with --for
     former: Sender | None = None  # what the row was called in a results folder of format 1
+    place: str = ""  # the platform's name for the assignment, if the download has one
+    source: str = ""  # the same after its owner's name is changed; "" where nobody can change it
 
     @property
     def code(self) -> str:
@@ -110,9 +112,14 @@ def read_all(
         for files in attempts.values() or [[]]:
             if (origins := tuple(file.origin for _, file in files)) not in done:
                 done[origins] = _Reader(sender, chosen, records, course).documents(files)
-            late = any(label.late for label, _ in files)
-            serial = max((label.serial for label, _ in files), default=0)
-            submissions.append(Submission(sender, done[origins], late, serial, chosen=chosen))
+            submissions.append(each := Submission(sender, done[origins], chosen=chosen))
+            for label, _ in files:
+                each.late, each.serial = each.late or label.late, max(each.serial, label.serial)
+                each.place = label.place
+            if sender.platform == "gradescope":
+                each.source = str(each.serial)
+            elif chosen or not sender.platform:
+                each.source = stored.digest(sorted(file.inode for _, file in files))
     return submissions
 
 
@@ -216,8 +223,7 @@ def _unpacked(files: list[tuple[Label, File]]) -> Iterator[tuple[File, str]]:
         try:
             inside = [f for f in members(open_zip(io.BytesIO(file.read()))) if f.open]
             with contextlib.suppress(CourseError):
-                found = layout.platforms(Download("", inside[: limits.STUDENT_FILES]), {})
-                if any(s.fits and s.labelled > 1 and not s.doubtful for s in found):
+                if layout.is_whole_class(Download("", inside[: limits.STUDENT_FILES])):
                     raise Unreadable("it is the download of a whole class, so grade it by itself")
         except Unreadable as error:
             yield file, f"{file.origin[-1]}: {error}"

@@ -21,7 +21,7 @@ GROUP_NOTE = "This page is for all who handed in this work. Your own total may d
 def write(
     path: Path, book: Gradebook, rows: list[Row], page_of: dict[Student, Path]
 ) -> set[Student]:
-    """Write the zip, and return the students whom it reaches."""
+    """Write the zip, and return the students whose marks are all in it."""
     reached = set()
     ready = {row.student: row for row in rows if row.total is not None and not row.questions}
     is_moodle = book.roster and book.roster.platform == "moodle"
@@ -33,7 +33,9 @@ def write(
     return reached
 
 
-Entry = tuple[str, bytes, list[Student]]  # its name, its content, and who gets it
+Entry = tuple[
+    str, bytes, list[Student]
+]  # its name, its content, and who finds all their marks in it
 
 
 def _for_moodle(
@@ -53,8 +55,9 @@ def _for_moodle(
     for group in groups:
         members = [book.students.enrolled[member] for member in roster.members(group.name)]
         if group.sender.id and (row := _shared(group, members, ready)):
-            stayed = [member for member in members if not roster.was_moved(member.id, group.name)]
-            yield name(group, group.sender.id), pages.feedback(row, book), stayed
+            stayed = [member for member in members if not roster.is_unsure(member.id, group.name)]
+            served = [member for member in stayed if ready[member].items == row.items]
+            yield name(group, group.sender.id), pages.feedback(row, book), served
     certain = (s for s in senders if not s.maybe)  # its number and its name fit a participant
     if not groups and any([owner.id for owner in s.owners] == [s.sender.id] for s in certain):
         for student in (student for student in ready if student.person):
@@ -65,19 +68,26 @@ def _for_canvas(book: Gradebook, ready: dict[Student, Row]) -> Iterator[Entry]:
     """Canvas takes only the name of a file that was handed in, and keeps that file's own name."""
     # Until all its members are known, nobody can say what is personal on a group's page.
     unknown = {g for row in book.marks.rows() for g in questions.possible_groups(row, book.marks)}
+    done: set[Student] = set()
     for sender in (s for s in book.students.all if s.sender.platform == "canvas"):
         owner = book.students.enrolled.get(sender.sender.id, sender)
         if owner not in ready or sender.rows() != [owner] or sender in unknown:
             continue
-        is_alone = bool(owner.person) and not sender.is_group
-        readers = [owner] if is_alone else book.marks.team(owner)
+        # Partners who are graded one by one have the same files, and get each other's comments.
+        partners = book.students.sharing.all_of(*(each.code for each in sender.sent)) or [sender]
+        if any(partner in done for partner in partners):
+            continue
+        done.add(sender)
+        is_alone = bool(owner.person) and not sender.is_group and partners == [sender]
+        readers = [m for each in partners for row in each.rows() for m in book.marks.team(row)]
+        readers = [owner] if is_alone else list(dict.fromkeys(readers))
         row = ready[owner] if is_alone else _shared(sender, readers, ready)
         attempts = (counting.notebooks_in(s.documents, book.assignment) for s in sender.sent[::-1])
         if not row or not (documents := next(filter(None, attempts), None)):
             continue
         document = next((d for d in documents if d in row.history.shown), documents[0])
         if entry := _as_canvas_file(document, notebook.with_feedback(row, book)):
-            yield *entry, readers
+            yield *entry, [reader for reader in readers if ready[reader].items == row.items]
 
 
 def _as_canvas_file(document: Document, content: bytes) -> tuple[str, bytes] | None:

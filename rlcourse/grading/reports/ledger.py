@@ -24,17 +24,26 @@ class Ledger:
     def ours(self, who: str) -> list[str]:
         return [grade for grade, _ in self.grades.setdefault(who, [(EMPTY, [])])]
 
-    def see(self, who: str, cell: str, date: str) -> None:
-        """Take in a new export. A grade that the last one's upload.csv replaced is no longer ours,
-        since a person may have set it back: unless Moodle's date shows that nothing has happened.
-        """
-        held = [index for index, grade in enumerate(self.ours(who)) if grade == cell]
-        sent = [index for index, (_, runs) in enumerate(self.grades[who]) if self.fresh in runs]
-        if held and (cell == EMPTY or (date and date == self.dates.get(who))):
-            sent = []
-        del self.grades[who][: max([0, *held, *sent])]
-        has_stayed = cell not in self.ours(who) and (held or self.stayed.get(who) == cell)
-        self.dates[who], self.stayed[who] = date, cell if has_stayed else ""
+    def see(self, cells: dict[str, str], dates: dict[str, str]) -> None:
+        """Take in a new export. A grade that the last one's upload.csv was to replace is no longer
+        ours, since a person may have set it back. It stays ours if Moodle's date shows that nothing
+        has happened, or if the cell is empty and nothing of that file has arrived."""
+        sent = {
+            who: index
+            for who, grades in self.grades.items()
+            for index, (_, runs) in enumerate(grades)
+            if self.fresh in runs
+        }
+        has_arrived = any(cells.get(who) == self.ours(who)[index] for who, index in sent.items())
+        for who, cell in cells.items():
+            held = [index for index, grade in enumerate(self.ours(who)) if grade == cell]
+            is_untouched = who in dates and dates[who] == self.dates.get(who)
+            if held and (is_untouched or (cell == EMPTY and not has_arrived)):
+                sent.pop(who, None)
+            del self.grades[who][: max([sent.get(who, 0), *held])]
+            has_stayed = cell not in self.ours(who) and (held or self.stayed.get(who) == cell)
+            self.stayed[who] = cell if has_stayed else ""
+        self.fresh, self.dates = self.run, dates
 
     def may_replace(self, who: str, cell: str, lines: list[str]) -> bool:
         """Is the cell ours, or does a `replace` line make it so? Each line works only once, since

@@ -79,10 +79,10 @@ def _about_the_work(row: Row, book: Gradebook) -> Iterator[str]:
     if book.roster and student.person and sender.platform == "moodle" and is_current:
         yield from _lateness(student.person, book.roster)[:1]
     if len(book.marks.team(student)) > 1 or any(s.is_group for s in book.marks.senders(student)):
-        yield f"Group work, handed in as {sender.name}"
-    if len(history.notebooks) > 1:
+        yield f"Handed in as {sender.name}"
+    if (count := len({notebook.code for notebook in history.notebooks})) > 1:
         titles = " with ".join(notebook.title for notebook in counted.notebooks)
-        yield f"{len(history.notebooks)} notebooks were handed in, and {titles} counts"
+        yield f"{count} notebooks were handed in, and {titles} counts"
 
 
 def _lateness(person: Person, roster: Roster) -> list[str]:

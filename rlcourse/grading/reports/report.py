@@ -21,12 +21,12 @@ from rlcourse.grading.spreadsheet import as_csv, as_text, number
 Points = dict[str, float | None]  # of one student, by column
 STEPS = {
     "canvas": [
-        "Grades → Import, with upload.csv.",
-        "On the assignment's page, Re-Upload Submissions, with feedback.zip.",
+        "Grades → Import, with {Upload.name}.",
+        "On the assignment's page, Re-Upload Submissions, with {Feedback.name}.",
     ],
     "moodle": [
-        "Upload grading worksheet, with upload.csv. Do this first: after the zip, Moodle skips it.",
-        "Upload multiple feedback files in a zip, with feedback.zip.",
+        "Upload grading worksheet, with {Upload.name}. Do this first, or Moodle skips it.",
+        "Upload multiple feedback files in a zip, with {Feedback.name}.",
     ],
 }
 OLD_ROSTER = "This run had no new roster. Export it again, and run this with --roster."
@@ -65,6 +65,8 @@ def report(book: Gradebook, marked: int) -> int:
         print("No mark changed.")
     _say("Changed marks:", changes)
     _say("Nothing handed in:", [row.student.title for row in rows if row.status == ABSENT])
+    removed = [s.title for s in book.students.all if s.person and book.marks.said[s, "remove row"]]
+    _say('On the roster, but left out by "remove row":', removed)
     _say("Please look at:", [f"{s.title}: {text}." for s, text in notes.warned(rows).items()])
     if unmarked := notes.unmarked(rows):
         print(f"Written answers that are not marked yet, and add nothing so far: {unmarked}.")
@@ -80,7 +82,7 @@ def report(book: Gradebook, marked: int) -> int:
     if upload or "canvas" in platforms:
         files["Feedback"] = _feedback_zip(book, rows, page_of)
     if upload:
-        _explain(upload, rows, book)
+        _explain(upload, rows, book, files)
     for label, path in files.items():
         print(f"{label + ':':<11}{path}")
     return int(any(row.status == FAULT for row in rows))
@@ -132,17 +134,18 @@ def _ask(rows: list[Row]) -> None:
             print(f"    {answer.when}:", *answer.lines, sep="\n      ")
 
 
-def _explain(upload: Upload, rows: list[Row], book: Gradebook) -> None:
+def _explain(upload: Upload, rows: list[Row], book: Gradebook, files: dict[str, Path]) -> None:
     roster = upload.roster
     for reason, students in upload.skipped.items():
         _say(f"{reason}:", students)
-    print(f'upload.csv has {len(upload.totals)} new totals for "{roster.heading[roster.column]}".')
+    column = roster.heading[roster.column]
+    print(f'{files["Upload"].name} has {len(upload.totals)} new totals for "{column}".')
     if rows and upload.out_of not in (None, rows[0].possible):
         print(
             f"The totals are out of {number(rows[0].possible)}, but that column is out of "
             f"{number(upload.out_of)}. Nothing is rescaled: make the two agree before you upload."
         )
-    steps = list(STEPS[roster.platform])
+    steps = [step.format(**files) for step in STEPS[roster.platform]]
     if not upload.is_fresh:
         steps.insert(0, OLD_ROSTER)
     if roster.platform == "moodle" and any(student.is_group for student in book.students.all):
@@ -160,7 +163,7 @@ def _feedback_zip(book: Gradebook, rows: list[Row], page_of: dict[Student, Path]
             if r.history.counted and not r.questions and r.student not in reached
         ]
         _say(
-            "feedback.zip has no page for these. If no question is open, send theirs yourself:",
+            "feedback.zip lacks these pages, or their personal marks. Send them yourself:",
             [s.title for s in left],
         )
         return _publish(book.records, "feedback.zip", draft)

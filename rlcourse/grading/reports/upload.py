@@ -47,10 +47,10 @@ class Upload:
         self._dates = _date_columns(roster)
         ledger.run += 1
         if self.is_fresh:
-            for person in roster.people:
-                date = roster.rows[person.row][self._dates[-1]] if self._dates else ""
-                ledger.see(person.id, self._cell(person), date)
-            ledger.fresh = ledger.run
+            dates = {
+                p.id: roster.rows[p.row][self._dates[-1]] for p in roster.people if self._dates
+            }
+            ledger.see({person.id: self._cell(person) for person in roster.people}, dates)
         for row in rows:
             if row.student.person and not row.questions:
                 self._merge(row, row.student.person)

@@ -74,6 +74,7 @@ class Canvas(Platform):
         super().__init__(people, rng)
         self.last_file, self.attachments = 9000, defaultdict(dict)
         self.representative = {person.group: person for person in people}
+        self.is_one_by_one = rng.random() < 0.25  # so each member has the group's files
 
     def hand_in(self, person, files):
         numbered = {}
@@ -90,16 +91,17 @@ class Canvas(Platform):
     def download(self):
         entries = {}
         for key, (files, late) in self.current.items():
-            if isinstance(key, Person):
-                person, name = key, f"{key.last}, {key.first}"
+            if isinstance(key, Person) or self.is_one_by_one:
+                named = [(p, f"{p.last}, {p.first}") for p in self.people if key in (p, p.group)]
             else:
                 if self.rng.random() < 0.15:
                     self.representative[key] = self.rng.choice(
                         self.members(self.representative[key])
                     )
-                person, name = self.representative[key], key
-            prefix = "_".join([re.sub(r"\W", "", name.lower()), *["LATE"][:late], person.id])
-            entries |= {f"{prefix}_{number}_{own}": data for (number, own), data in files.items()}
+                named = [(self.representative[key], key)]
+            for person, name in named:
+                prefix = "_".join([re.sub(r"\W", "", name.lower()), *["LATE"][:late], person.id])
+                entries |= {f"{prefix}_{n}_{own}": data for (n, own), data in files.items()}
         return as_zip(entries)
 
     def export(self):

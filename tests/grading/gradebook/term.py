@@ -55,8 +55,8 @@ class Term:
             {},
             dict(self.platform.other),
         )
-        self.strays = {}  # the owner of each row that an email made, by its id
         self.groups = {person: person.group for person in self.people}  # for this assignment
+        self.emails = []  # the commands that graded them
         self.questions, self.counts = [], Counter()
 
     def play(self):
@@ -68,6 +68,7 @@ class Term:
         if not self.is_plain:
             actions += [self.email] * 2 + [self.type_a_grade, self.mark_by_hand, self.look_again]
             actions += [self.upload_with_an_old_export, self.set_a_grade_back]
+            actions += [self.change_a_name, self.repeat_an_email]
         for action in self.rng.choices(actions, k=self.rng.randint(4, 14)):
             self.platform.tick()
             self.log.append(action.__name__)
@@ -181,10 +182,12 @@ class Term:
                 [person.login, person.name, f"{person.last}_{person.first}", "hw"]
             )
         self.seen.add(work)
-        self.grade(self.save(f"{work.time}/inbox/{name}.ipynb", work.files["hw.ipynb"]), *options)
-        for row in TOY.table(self.out / "grades.csv"):
-            if row["id"].startswith("file:"):
-                self.strays.setdefault(row["id"], person)
+        path = self.save(f"{work.time}/inbox/{name}.ipynb", work.files["hw.ipynb"])
+        self.emails.append((path, *options))
+        self.grade(path, *options)
+
+    def change_a_name(self):
+        self.rng.choice(self.people).last = f"N{len(self.log)}"
 
     # What the instructor does
 
@@ -217,6 +220,10 @@ class Term:
             answers = re.findall(r"    (\S.*):\n((?:      .*\n)+)", rest)
             self.questions.append((who.split("; "), text, answers))
         self.require(not (self.is_plain and self.questions), "a plain class raised a question")
+
+    def repeat_an_email(self):
+        if self.emails:
+            self.grade(*self.rng.choice(self.emails))
 
     def download(self, now=False):
         self.platform.tick()
@@ -263,17 +270,19 @@ class Term:
         """New work has changed a grade, and an assistant types the old one in again."""
         self.upload()
         before = dict(self.platform.grades)
-        self.hand_in(self.rng.choice(self.people), "whole")
+        for person in self.rng.sample(self.people, 2):
+            self.hand_in(person, "whole")
         self.download(now=True)
         self.upload()
         self.platform.tick()
-        for person in self.people:
-            if before[person] not in (None, self.platform.grades[person]):
+        changed = [p for p in self.people if before[p] != self.platform.grades[p]]
+        for person in changed[: self.rng.randint(1, 6)]:
+            # An empty cell shows that it was cleared only if the rest of its upload has arrived.
+            if before[person] is not None or person != changed[-1] and before[changed[-1]] is None:
                 self.typed[person] = before[person]
                 self.platform.set_grade(person, before[person])
                 self.log.append(f"  {person.id} has {before[person]} again")
-                if self.rng.random() < 0.5:
-                    break
+        self.upload()
 
     def regroup(self):
         """For the next assignment. Moodle then shows the new groups in this one too."""
@@ -308,7 +317,11 @@ class Term:
     def _people_in(self, titles):
         by_id = {person.id: person for person in self.people}
         ids = [title.rpartition(" ")[2] for title in titles]
-        strays = [owner for id, owner in self.strays.items() if any(t.endswith(id) for t in titles)]
+        strays = []  # the senders of the emails that have rows of their own
+        for row in TOY.table(self.out / "grades.csv"):
+            if row["id"].startswith("file:") and any(t.endswith(row["id"]) for t in titles):
+                page = (self.out / row["feedback"]).read_text("utf-8")
+                strays += self.works[int(re.search(r"WORK(\d+)", page)[1])].owners
         return [by_id[id] for id in ids if id in by_id] + strays
 
     def _answer(self, people, text, answers):
@@ -321,7 +334,7 @@ class Term:
             return lines or re.sub(r"same as \w+", f"same as {person.id}", answers[0][1])
         if text.startswith("In which group for"):
             name = self.groups[person].replace("_", " ")
-            return first(lambda when: when == f"If in {name}") or answers[-1][1]
+            return first(lambda when: when.startswith(f"If in {name} (")) or answers[-1][1]
         if text.startswith("In which group"):
             partners = tuple(f" {member.id}" for member in self.platform.members(person))
             return first(lambda when: when.endswith(partners)) or answers[-1][1]

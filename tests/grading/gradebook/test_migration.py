@@ -2,9 +2,10 @@
 
 Each zip holds two, for Canvas and for Moodle, made by that release's own code: it graded first.zip,
 took marks.csv, and graded late.zip, which mends an exercise. Format 2 adds rosters, groups, emails
-and corrections to the rows. Here the checks really run.
+and corrections to the rows, and format 3 an open question. Here the checks really run.
 """
 
+import csv
 import os
 import zipfile
 from pathlib import Path
@@ -52,17 +53,24 @@ def test_new_work_replaces_migrated_work_and_flags_its_marks(desk):
 
 
 @pytest.mark.parametrize(
-    "platform, totals",
-    [("canvas", ["4.5", "1", "0", "", "2", "2", "4.5"]), ("moodle", ["2", "4", "3", ""])],
+    "number, platform, totals",
+    [
+        (2, "canvas", ["4.5", "1", "0", "", "2", "2", "4.5"]),
+        (2, "moodle", ["2", "4", "3", ""]),
+        (3, "canvas", ["4.5", "2", "1", "", "", "3", "4.5"]),
+        (3, "moodle", ["3", "4", "3", ""]),
+    ],
 )
-def test_format_2_keeps_its_rows_and_knows_what_it_uploaded(toy, tmp_path, platform, totals):
-    with zipfile.ZipFile(Path(__file__).with_name("format2.zip")) as archive:
+def test_a_folder_keeps_its_rows_and_knows_what_it_uploaded(
+    toy, tmp_path, number, platform, totals
+):
+    with zipfile.ZipFile(Path(__file__).with_name(f"format{number}.zip")) as archive:
         archive.extractall(tmp_path)
     root, out = tmp_path / platform, tmp_path / platform / "graded"
     columns = ["student", "id", "total", "possible", "direct_gradient", "written 1", "adjustment"]
     before = [[row[column] for column in columns] for row in toy.table(out / "grades.csv")]
     assert [row[2] for row in before] == totals
-    (root / "roster.csv").write_bytes((out / "upload.csv").read_bytes())  # as it is on the platform
+    sent = toy.table(out / "upload.csv")
 
     for download in ("first.zip", "late.zip"):
         result = toy.grade(root / download, out)
@@ -72,6 +80,12 @@ def test_format_2_keeps_its_rows_and_knows_what_it_uploaded(toy, tmp_path, platf
         marks.write("Student A,,adjustment,-1,,\n")
         if not before[0][columns.index("written 1")]:  # its total would wait for that mark
             marks.write("Student A,,written 1,0,,\n")
+    export = toy.table(root / "roster.csv")
+    with (root / "roster.csv").open("w", newline="", encoding="utf-8") as stream:
+        (writer := csv.DictWriter(stream, export[0])).writeheader()
+        for line in export:  # as it is on the platform, after the upload
+            key = next(iter(line))
+            writer.writerow(line | next((each for each in sent if each[key] == line[key]), {}))
     result = toy.grade(root / "late.zip", out, "--roster", root / "roster.csv")
     (line,) = toy.table(out / "upload.csv")
     assert "Student A" in line.values() and "Somebody else" not in result.out

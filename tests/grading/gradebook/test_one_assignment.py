@@ -77,7 +77,7 @@ def test_a_second_assignment_from_one_chapter_is_refused(desk, first, second):
     [
         "{s}_{id}_90{sheet}{id}_hw.ipynb",
         "{s}_{sheet}{id}_assignsubmission_file/hw.ipynb",
-        "Sheet {sheet}_{s}_attempt_2027-01-0{sheet}-10-00-00_hw.ipynb",
+        "Sheet_{s}_attempt_2027-01-0{sheet}-10-00-00_hw.ipynb",
     ],
 )
 def test_a_download_that_repeats_nothing_may_be_a_second_assignment(desk, name):
@@ -91,6 +91,20 @@ def test_a_download_that_repeats_nothing_may_be_a_second_assignment(desk, name):
     assert desk.grade(download(2, "ab") | download(1, "c")).code == 0
     assert desk.grade(download(3, "a")).code == 0
     assert desk.grade(download(4, "abc"), "--resubmissions").code == 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Sheet {sheet}_{s}_attempt_2027-01-0{sheet}-10-00-00_hw.ipynb",
+        "{id}-7{sheet} - {s} - Jan {sheet}, 2027 900 AM/hw.ipynb",
+    ],
+)
+def test_a_download_that_names_another_assignment_is_refused(desk, name):
+    desk.grade({name.format(s=s, id=ord(s), sheet=1): desk.worth(7) for s in "abc"})
+    second = desk.zip({name.format(s="a", id=ord("a"), sheet=2): desk.worth(1)})
+    assert "new --out" in desk.grade(second).err
+    assert desk.grade(second, "--resubmissions").totals == {"a": "1", "b": "7", "c": "7"}
 
 
 def test_a_renamed_column_is_the_same_assignment(desk):

@@ -130,5 +130,5 @@ def test_a_bad_assignment_file_is_explained(toy, root, text, words):
 
 
 def test_records_of_a_later_version_are_refused(toy, root):
-    (root / "out/records/settings.json").write_text('{"format": 4}')
+    (root / "out/records/settings.json").write_text('{"format": 5}')
     assert "later version" in toy.grade(root / "class", root / "out").err

@@ -90,7 +90,7 @@ def test_a_canvas_export_is_filled_in(desk, save):
 def test_a_canvas_group_and_an_email_reach_students_who_sent_nothing(desk):
     options = *roster(desk, CANVAS.replace("7.00", "10.00")), "--column", 71
     result = desk.grade({"team_12_11_901_hw.ipynb": desk.worth(5)}, *options)
-    assert result.notes["A, Élève"] == "Group work, handed in as team_12"
+    assert result.notes["A, Élève"] == "Handed in as team_12"
     assert "In which group?" in result.notes["B, Student"]
     assert "out of 7, but that column is out of 10" in result.out
     desk.mark(
@@ -169,7 +169,8 @@ def test_a_worksheet_in_another_language_needs_its_column_named(desk, who):
     ids=range(3),
 )
 def test_a_cell_that_the_importer_would_skip_is_listed(desk, text, column, words):
-    result = desk.grade({"11.ipynb": desk.worth(6)}, *roster(desk, text), "--column", column)
+    options = *roster(desk, text), "--column", column, "--for", 11
+    result = desk.grade({"hw.ipynb": desk.worth(6)}, *options)
     assert re.search(f"{words}.*:\n  .* 11: 6", result.out) and len(uploaded(desk)) == 1
 
 
@@ -177,7 +178,7 @@ def test_a_cell_that_the_importer_would_skip_is_listed(desk, text, column, words
 def test_a_lock_is_quoted_in_any_language(desk, yes, no):
     text = GERMAN.replace(",Geä", ",Änderbar,Geä").replace('",-', f'",{no},-', 1)
     options = *roster(desk, text.replace('",-', f'",{yes},-')), "--column", "Bewertung"
-    result = desk.grade({"11.ipynb": desk.worth(6), "12.ipynb": desk.worth(6)}, *options)
+    result = desk.grade({"a.ipynb": desk.worth(6), "b.ipynb": desk.worth(6)}, *options)
     assert f'"Änderbar", it says:\n  {no}: Student A 11\n  {yes}: Student B 12' in result.out
 
 

@@ -22,10 +22,10 @@ def first_namesake(index, *keys):
 FAULTS = {
     "a typed grade is replaced": (ledger.Ledger, "may_replace", lambda *_: True),
     "a grade that was set back is replaced": (
-        ledger.Ledger, "see", lambda self, who, cell, _, see=ledger.Ledger.see:
-        see(self, who, cell, "always the same date")),
+        ledger.Ledger, "see", lambda self, cells, _, see=ledger.Ledger.see:
+        see(self, cells, dict.fromkeys(cells, "always the same date"))),
     "an old export never expires": (upload, "EXPORT_SECONDS", 10**9),
-    "today's groups count": (roster.Roster, "compare_groups", lambda *_: None),
+    "today's groups count": (roster.Roster, "compare", lambda *_: None),
     "every column is sent": (upload.Upload, "_columns", lambda u: range(len(u.roster.heading))),
     "a name goes to the first namesake": (students.Index, "all_of", first_namesake),
     "scratch replaces the homework": (counting.Score, "leaves_out", lambda *_: False),
@@ -36,7 +36,10 @@ FAULTS = {
         latest([score for score in scores if score.submission.chosen] or scores)),
     "a group's other members are forgotten": (questions, "possible_groups", lambda *_: []),
     "a group gets one member's page": (
-        feedback_zip, "_shared", lambda _, members, ready: ready.get(members[0])),
+        feedback_zip, "_shared", lambda _, members, ready:
+        ready[members[0]] if ready.keys() >= set(members) else None),
+    "partners who are graded one by one are no group": (
+        students.Students, "_read_canvas", lambda s, _: setattr(s, "sharing", students.Index())),
     "Team 1-2 is Team 12": (moodle, "cleaned", lambda name: "".join(filter(str.isalnum, name))),
 }  # fmt: skip
 

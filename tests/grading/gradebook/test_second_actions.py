@@ -1,0 +1,183 @@
+"""What was true at one run, and is no longer true at the next."""
+
+import json
+import re
+import zipfile
+
+import pytest
+
+from tests.grading.gradebook.test_roster import MOODLE, M, exported, roster, uploaded
+
+NO_GRADES = re.sub(r",[13]\.00,", ",,", MOODLE)
+WHO = "Student,ID,Section,Hw (1)\n"
+CLASS = WHO + '"A, Student",11,S,\n"B, Student",12,S,\n"C, Student",13,S,\n'
+
+
+def sent(desk):
+    with zipfile.ZipFile(desk.out / "feedback.zip") as archive:
+        return {name: archive.read(name).decode() for name in archive.namelist()}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["astudent_11_901_hw.ipynb", "bstudent_12_901_hw.ipynb"],  # graded one by one
+        ["studenta_11_901_hw.ipynb", "team2_13_902_hw.ipynb"],  # named after a member
+    ],
+)
+def test_nothing_personal_goes_to_a_canvas_group(desk, names):
+    download = desk.zip(dict.fromkeys(names, desk.worth(5)))
+    desk.grade(download, *roster(desk, CLASS))
+    desk.mark(",11,adjustment,-1,,PRIVATE", ",12,worked with 11,,,")
+    result = desk.grade(download)
+    assert sum("_901_" in name for name in sent(desk)) == 1 and "PRIVATE" not in str(sent(desk))
+    assert "yourself:\n  A, Student 11\n" in result.out
+
+
+def test_a_student_who_turns_up_in_another_canvas_group_is_asked_about(desk):
+    first = {"red_11_901_hw.ipynb": desk.worth(1)}
+    desk.grade(first, *roster(desk, CLASS))
+    desk.mark(",12,worked with 11,,,")
+    result = desk.grade(second := desk.zip(first | {"blue_12_950_hw.ipynb": desk.worth(7)}))
+    assert list(result.totals.values()) == ["", "", ""]
+    desk.answer(result, "If they are all in red")
+    assert list(desk.grade(second).totals.values()) == ["1", "1", ""]
+    desk.mark()
+    assert list(desk.grade(second).totals.values()) == ["1", "7", ""]
+
+
+def test_a_cleared_grade_is_asked_about(desk):
+    files = {"studenta_11_901_hw.ipynb": desk.worth(5), "studentc_12_902_hw.ipynb": desk.worth(1)}
+    download = desk.zip(files)
+    for _ in range(2):  # nothing is uploaded
+        assert "Questions" not in desk.grade(download, *exported(desk, "", "", "")).out
+    result = desk.grade(download, *exported(desk, 5, "", ""))
+    assert ",12,keep empty" in result.out and len(uploaded(desk)) == 1
+    desk.answer(result, "To upload")
+    desk.grade(download)
+    assert uploaded(desk)[1].endswith("user12,RL,1")
+
+
+@pytest.mark.parametrize("late, is_graded_between", [("", True), ("LATE_", False)])
+def test_a_canvas_download_is_unpacked_over_an_earlier_one(desk, toy, late, is_graded_between):
+    folder = toy.folder(desk.folder / "in", {"a_11_901_hw.ipynb": desk.worth(7)})
+    toy.folder(folder, {"b_12_902_hw.ipynb": desk.worth(2)})
+    if is_graded_between:
+        desk.grade(folder)
+    toy.folder(folder, {f"a_{late}11_950_hw-1.ipynb": desk.worth(1)})
+    for _ in range(2):
+        result = desk.grade(folder)
+        assert result.totals == {"a": "1", "b": "2"} and "2 notebooks" in result.notes["a"]
+
+
+def test_a_student_who_is_enrolled_again_has_a_row(desk):
+    download = desk.zip({"astudent_11_901_hw.ipynb": desk.worth(7)})
+    desk.answer(desk.grade(download, *roster(desk, CLASS.replace(",11,", ",14,"))), "no grade")
+    assert "astudent" not in desk.grade(download).totals
+    assert desk.grade(download, *roster(desk, CLASS)).totals["A, Student"] == "7"
+    desk.mark(",11,remove row,,,")
+    assert '"remove row":\n  A, Student 11' in desk.grade(download).out
+
+
+@pytest.mark.parametrize(
+    "text, name",
+    [(CLASS, "astudent_11_901_hw.ipynb"), (NO_GRADES, f"Student B_12{M}/hw.ipynb")],
+    ids=["canvas", "moodle"],
+)
+def test_a_student_changes_their_name(desk, text, name):
+    desk.grade(download := desk.zip({name: desk.worth(7)}), *roster(desk, text))
+    for new in ("Pupil", "Learner"):
+        renamed = text.replace(", Student", f", {new}").replace("Student B", new)
+        result = desk.grade(download, *roster(desk, renamed))
+        assert "Questions" not in result.out and len(sent(desk)) == 1
+
+
+def test_a_namesake_who_leaves_does_not_answer_whose_file_it_is(desk):
+    mail = desk.zip({"Student C.ipynb": desk.worth(7)})
+    assert "Whose is" in desk.grade(mail, *roster(desk, NO_GRADES.replace("t B", "t C"))).out
+    for _ in range(2):
+        result = desk.grade(mail, *roster(desk, re.sub('"Participant 12".*\n', "", NO_GRADES)))
+        assert "Whose is" in result.out and len(uploaded(desk)) == 1
+
+
+def test_a_number_is_not_a_moodle_participant(desk):
+    assert "Whose is" in desk.grade({"11.ipynb": desk.worth(7)}, *roster(desk, NO_GRADES)).out
+
+
+def test_anonymous_work_joins_its_name_when_that_is_revealed(desk):
+    desk.grade({"anon_k7Lm2_901_hw.ipynb": desk.worth(3)}, *roster(desk, CLASS))
+    desk.mark(",canvas:k7Lm2,twice,2,,")
+    result = desk.grade({"bstudent_12_901_hw.ipynb": desk.worth(3)})
+    assert list(result.totals.values()) == ["", "5", ""] and "Questions" not in result.out
+
+
+def test_a_whole_class_is_not_given_to_one_student(desk):
+    download = desk.zip({"a_11_901_hw.ipynb": desk.worth(1), "b_12_902_hw.ipynb": desk.worth(7)})
+    desk.grade(download)
+    result = desk.grade(download, "--for", 11)
+    assert "several students" in result.err and result.totals == {"a": "1", "b": "7"}
+
+
+def test_an_old_command_with_for_is_repeated(desk):
+    first, second = (desk.zip({"hw.ipynb": desk.worth(total)}) for total in (1, 7))
+    desk.grade(first, *roster(desk, CLASS), "--for", 11)
+    desk.grade(second, "--for", 11)
+    assert desk.grade(first, "--for", 11).totals["A, Student"] == "7"
+
+
+def test_a_file_for_a_group_goes_to_those_who_were_in_it(desk):
+    download = desk.zip({f"Red_1{M}/x.ipynb": desk.worth(6), f"Blue_2{M}/x.ipynb": desk.worth(2)})
+    desk.grade(download, *roster(desk, NO_GRADES))
+    moved = NO_GRADES.replace("b@example.org,Submitted,Red", "b@example.org,Submitted,Blue")
+    desk.answer(desk.grade(download, *roster(desk, moved)), "If in Red")
+    result = desk.grade({"hw.ipynb": desk.worth(3)}, "--for", "Blue")
+    assert result.totals == {"Student B": "6", "Student C": "3", "Élève O'A": "6"}
+
+
+def test_two_moodle_groups_with_one_name_in_the_download_are_asked_about(desk):
+    text = NO_GRADES.replace("Red", "Team 1/2").replace("Blue", "Team 12")
+    files = {f"Team 12_{n}{M}/x.ipynb": desk.worth(n) for n in (1, 2)}
+    result = desk.grade(download := desk.zip(files), *roster(desk, text))
+    assert list(result.totals.values()) == ["", "", ""] and not sent(desk)
+    desk.answer(result, r"If in Team 12 \(")
+    assert desk.grade(download).totals["Student B"] == "1"
+
+
+@pytest.mark.parametrize("name", ["{}.ipynb", "{}/hw.ipynb"])
+@pytest.mark.parametrize("when, total", [("If not", ""), ("If it is theirs too", "7")])
+def test_a_misfiled_notebook_is_renamed(desk, toy, name, when, total):
+    files = {name.format("A"): desk.worth(1), name.format("B"): desk.worth(7)}
+    desk.grade(folder := toy.folder(desk.folder / "in", files))
+    (old,) = folder.glob("B*")
+    old.rename(folder / old.name.replace("B", "C"))
+    result = desk.grade(folder)
+    assert result.totals == {"A": "1", "B": "", "C": "7"}
+    desk.answer(result, when)
+    result = desk.grade(toy.folder(desk.folder / "copy", {name.format("D"): desk.worth(7)}))
+    assert result.totals["B"] == total and "Questions" not in result.out
+
+
+def test_a_zip_is_made_again_after_a_renaming(desk):
+    path = desk.zip({"A.ipynb": desk.worth(1), "B.ipynb": desk.worth(7)}, day=1)
+    desk.grade(path)
+    desk.zip({"A.ipynb": desk.worth(1), "C.ipynb": desk.worth(7)}, day=1).replace(path)
+    assert desk.grade(path).totals == {"A": "1", "B": "", "C": "7"}
+
+
+def test_gradescope_loses_a_partner_and_goes_back_to_an_earlier_submission(desk):
+    def export(**submissions):
+        listing, files = {}, {}
+        for name, students in submissions.items():
+            listing[name] = {":submitters": [{":name": s, ":email": s} for s in students]}
+            files[f"{name}/hw.ipynb"] = desk.worth(int(name[-1]))
+        return desk.grade(files | {"submission_metadata.yml": json.dumps(listing)})
+
+    export(submission_1="ab", submission_2="c")
+    assert export(submission_1="ab", submission_3="c").totals == {"a": "1", "b": "1", "c": "3"}
+    assert export(submission_1="a", submission_2="c").totals == {"a": "1", "b": "", "c": ""}
+
+
+def test_the_steps_name_the_file_that_was_written(desk):
+    desk.grade(download := desk.zip({"11.ipynb": desk.worth(7)}), *roster(desk, CLASS))
+    (desk.out / "upload.csv").write_text("mine")
+    assert "Import, with upload.new.csv" in desk.grade(download, *roster(desk, CLASS)).out
