@@ -74,7 +74,7 @@ class Canvas(Platform):
         super().__init__(people, rng)
         self.last_file, self.attachments = 9000, defaultdict(dict)
         self.representative = {person.group: person for person in people}
-        self.is_one_by_one = rng.random() < 0.25  # so each member has the group's files
+        self.is_one_by_one = rng.random() < 0.4  # so each member has the group's files
 
     def hand_in(self, person, files):
         numbered = {}

@@ -39,7 +39,7 @@ class Term:
         self.folder, self.out, self.log = folder, folder / "out", [f"seed {seed}"]
         self.is_plain, kind = rng.random() < 0.2, rng.choice([Canvas, Moodle])
         self.has_groups = rng.random() < 0.4 and not (self.is_plain and kind is Canvas)
-        groups = rng.sample(GROUPS, 3) if self.has_groups else [""]
+        groups = rng.choice([GROUPS[:2], rng.sample(GROUPS, 3)]) if self.has_groups else [""]
         self.people = [
             Person("Student", name, str(101 + i), f"user{i}", rng.choice(groups))
             for i, name in enumerate(rng.sample(NAMES, rng.randint(3, 6)))
@@ -63,10 +63,11 @@ class Term:
         for person in self.rng.sample(self.people, self.rng.randint(1, len(self.people))):
             self.hand_in(person, "whole")
         self.download()
+        self.adjust()
         actions = [self.resubmit] * 3 + [self.download] * 3 + [self.upload] * 2
-        actions += [self.grade_an_old_download, self.adjust]
+        actions += [self.grade_an_old_download, self.grade_out_of_order, self.adjust]
         if not self.is_plain:
-            actions += [self.email] * 2 + [self.type_a_grade, self.mark_by_hand, self.look_again]
+            actions += [self.email] * 4 + [self.type_a_grade, self.mark_by_hand, self.look_again]
             actions += [self.upload_with_an_old_export, self.set_a_grade_back]
             actions += [self.change_a_name, self.repeat_an_email]
         for action in self.rng.choices(actions, k=self.rng.randint(4, 14)):
@@ -225,15 +226,27 @@ class Term:
         if self.emails:
             self.grade(*self.rng.choice(self.emails))
 
-    def download(self, now=False):
+    def fetch(self):
         self.platform.tick()
         path = self.save(f"download {len(self.downloads)}.zip", self.platform.download())
         self.downloads.append((path, set(self.on_platform.values())))
+
+    def download(self, now=False):
+        self.fetch()
         if now or not self.graded or self.rng.random() < 0.8:
             self.grade_download(*self.downloads[-1])
 
     def grade_an_old_download(self):
         self.grade_download(*self.rng.choice(self.downloads))
+
+    def grade_out_of_order(self):
+        """A student hands in twice, and the later download is graded first."""
+        person = self.rng.choice(self.people)
+        for _ in range(2):
+            self.hand_in(person, "whole")
+            self.fetch()
+        for download in self.downloads[:-3:-1]:
+            self.grade_download(*download)
 
     def grade_download(self, path, works):
         self.is_all_new = all(work.points is None for work in works & self.seen)
