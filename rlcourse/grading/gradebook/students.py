@@ -160,7 +160,7 @@ class Students:
             self.sharing.add(s, *(each.code for each in s.sent if each.serial))
         is_group_work = 2 * sum(s.is_group for s in senders) >= len(senders)
         for s in senders:
-            if s.name == "anon":  # the names were revealed in a later download
+            if s.name == "anon" and not s.owners:  # a later download may reveal the name
                 named = self.sharing.all_of(*(each.code for each in s.sent))
                 s.owners = [row for sender in named for row in sender.rows()]
             elif s.owners and is_group_work:  # a group may be named after a member
