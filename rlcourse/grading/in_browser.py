@@ -63,6 +63,10 @@ class InThisProcess(Student):
         self.about = About.from_reply(self.server.about(name))
         return self.about
 
+    def source(self) -> str:
+        assert self.server
+        return self.server.answer(self.name).source()
+
     def call(self, arguments: Any, call_back: CallBack) -> Message:
         assert self.server
         self.server.exchange = call_back

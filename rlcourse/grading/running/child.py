@@ -1,7 +1,7 @@
 """The process that runs a student's code. It holds no check, no seed of a problem and no mark.
 
-It answers lines of JSON: {"run": the cells, ...} once, and then {"about": a name} and
-{"call": a name, "arguments"}.
+It answers lines of JSON: {"run": the cells, ...} once, and then {"about": a name},
+{"source": a name} and {"call": a name, "arguments"}.
 """
 
 import ast
@@ -102,7 +102,12 @@ class Server:
         reply: Message = {}
         while True:
             request = self.exchange(reply)
-            reply = self.about(request["about"]) if "about" in request else self.call(request)
+            if "about" in request:
+                reply = self.about(request["about"])
+            elif "source" in request:
+                reply = {"source": self.answer(request["source"]).source()}
+            else:
+                reply = self.call(request)
 
     def run(self, request: Message) -> None:
         """Run the notebook, and tell the grader where we are, since it holds the clock."""
@@ -123,7 +128,6 @@ class Server:
         imported = set(re.findall(IMPORT, code))
         return {
             "defined": callable(function),
-            "source": self.calling.LocalAnswer(function, self.session.namespace).source(),
             "code": code,
             "missing": sorted(filter(self.lacks, imported)),
             "set_again": {
@@ -137,9 +141,11 @@ class Server:
     def lacks(self, module: str) -> bool:
         return module not in sys.modules and not importlib.util.find_spec(module)
 
+    def answer(self, name: str) -> Any:
+        return self.calling.LocalAnswer(self.session.namespace.get(name), self.session.namespace)
+
     def call(self, request: Message) -> Message:
-        self.screen.kept, namespace = "", self.session.namespace
-        answer = self.calling.LocalAnswer(namespace.get(request["call"]), namespace)
+        self.screen.kept, answer = "", self.answer(request["call"])
         return answer.call(request["arguments"], self.exchange) | {"printed": self.screen.kept}
 
 
@@ -175,7 +181,6 @@ def _nobody_there(*args: Any, **kwargs: Any) -> NoReturn:
 
 def main() -> None:
     confine(int(sys.argv[1]), sys.argv[2] == "isolated")
-    gc.disable()  # importing NumPy is most of a submission's cost, and makes no garbage
     from rlcourse.checks.framework import calling  # while errors still reach the grader
 
     gc.freeze()
@@ -184,7 +189,3 @@ def main() -> None:
         Server(calling, Pipes().exchange).serve()
     finally:
         os._exit(1)  # without waiting for the student's threads
-
-
-if __name__ == "__main__":
-    main()

@@ -26,7 +26,8 @@ ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "RLCOURSE_GRADING": "1",  # and so does its `!rlcourse check`
 }
-CHILD = ["-P", "-m", "rlcourse.grading.running.child"]
+# Imports are most of a submission's cost, and make no garbage. Each `main` enables `gc` again.
+CHILD = "import gc; gc.disable(); from rlcourse.grading.running import child; child.main()"
 GUEST = "import gc; gc.disable(); from rlcourse.grading.running.wasm import guest; guest.main()"
 HOST = ["-P", "-m", "rlcourse.site.wasm.host"]
 IMAGES = "RLCOURSE_IMAGES"  # the variable through which nbval's kernel learns where they are
@@ -83,7 +84,7 @@ def in_wasm(memory_mb: int, scratch: Path) -> Command:
 def bare(memory_mb: int, scratch: Path) -> Command:
     """A child with all the user's rights."""
     own = {"IPYTHONDIR": str(scratch / "ipython")}
-    return [sys.executable, *CHILD, str(memory_mb), "bare"], os.environ | ENVIRONMENT | own
+    return [sys.executable, "-Pc", CHILD, str(memory_mb), "bare"], os.environ | ENVIRONMENT | own
 
 
 def as_other_user(memory_mb: int, scratch: Path) -> Command:
@@ -91,7 +92,7 @@ def as_other_user(memory_mb: int, scratch: Path) -> Command:
     if sys.platform != "linux" or os.getuid() != 0:
         raise PermissionError("only root can run a submission as another user")
     scratch.chmod(0o777)
-    return [sys.executable, *CHILD, str(memory_mb), "isolated"], _environment(scratch)
+    return [sys.executable, "-Pc", CHILD, str(memory_mb), "isolated"], _environment(scratch)
 
 
 def in_bubblewrap(memory_mb: int, scratch: Path) -> Command:
@@ -113,7 +114,7 @@ def in_bubblewrap(memory_mb: int, scratch: Path) -> Command:
         command += ["--dir", str(target.parent), "--ro-bind", str(source), str(target)]
     command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp", "--"]
     # -S: an editable install's .pth file names the checkout, which is not there.
-    command += [str(_interpreter()), "-S", *CHILD, str(memory_mb), "isolated"]
+    command += [str(_interpreter()), "-S", "-Pc", CHILD, str(memory_mb), "isolated"]
     path = os.pathsep.join(["/course", *map(str, _site_packages())])
     own = {"PYTHONPATH": path, "LD_LIBRARY_PATH": str(Path(sys.base_prefix).resolve() / "lib")}
     return command, _environment(Path("/tmp")) | own

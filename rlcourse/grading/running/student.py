@@ -22,8 +22,7 @@ class About:
     """What the child says of one answer. It shapes the feedback, and can earn no mark."""
 
     defined: bool
-    source: str  # of the function
-    code: str  # with the statements that it seems to depend on
+    code: str  # of the function, with the statements that it seems to depend on
     set_again: dict[str, int]  # those of its globals that are set in several places
     gaps: list[Gap]  # code that did not run, and that it may need
     missing: list[str]  # modules that its code would import, and that are not there
@@ -37,8 +36,7 @@ class About:
             ]
             again = {name[:100]: int(count) for name, count in reply["set_again"].items()}
             missing = [str(name)[:100] for name in reply["missing"][:5]]
-            source, code = str(reply["source"]), str(reply["code"])
-            return cls(bool(reply["defined"]), source, code, again, gaps, missing)
+            return cls(bool(reply["defined"]), str(reply["code"]), again, gaps, missing)
         raise Lost(CRASHED)
 
 
@@ -86,7 +84,11 @@ class Student:
             self.seconds_left -= max(child.clock.total, limits.RESTART_SECONDS * bool(self.lost))
 
     def source(self) -> str:
-        return self.about.source
+        try:
+            return str(self._exchange({"source": self.name}).get("source", ""))
+        except Lost as lost:  # so the next call fails
+            self.endings.append(str(lost))
+            return ""
 
     def call(self, arguments: Any, call_back: CallBack) -> Message:
         try:
