@@ -156,7 +156,7 @@ class History:
         current = [s for s in self.scores if not (last and last.answered and last.follows(s))]
         self.current = [d for s in current for d in s.documents]  # which nothing has replaced
         documents = [d for s in self.scores[::-1] for d in s.documents]
-        self.papers = [d for d in documents if not d.work and not d.problem]
+        self.papers = [d for d in documents if d.origin and not (d.chapter or d.damaged)]
         self.notebooks = notebooks_in(documents, assignment)
         # A person marks the notebooks that count, and written answers that these do not replace.
         self.shown = list(last.notebooks) if last else []

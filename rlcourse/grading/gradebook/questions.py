@@ -54,7 +54,10 @@ def about_owners(marks: Marks) -> dict[Student, list[Question]]:
             answers = [answer(f"If it is from {owners[s]}", row.id, f"same as {s}") for s in owners]
             answers.append(answer("If it is from somebody else", row.id, "keep row"))
             answers.append(answer("If it needs no grade", row.id, "remove row"))
-            text = f"Whose is {row.sent[-1].title}? It fits no single student for certain."
+            why = "fits no single student for certain"
+            if row.sender.id and not row.maybe:
+                why = "is from nobody on the roster, perhaps from a student who has left"
+            text = f"Whose is {row.sent[-1].title}? It {why}."
             for student in {row, *(owner for each in row.maybe for owner in each.rows())}:
                 questions[student].append(
                     Question(text, tuple(answers), hides_total=student != row)
@@ -168,7 +171,8 @@ def which_assignment(assignment: Assignment, chapters: Counter[str]) -> Question
 
 def go_on_without(documents: list[Document], problems: list[str], who: str) -> Question:
     lines = dict.fromkeys(f"ignore {document.code}" for document in documents)
-    text = f"{'. '.join(problems)}. If you get the right file, grade it with --for."
+    reason = ". ".join(problems) or "No notebook is left"
+    text = f"{reason}. If you get the right file, grade it with --for."
     return Question(text, (answer("To go on without it", who, *lines),))
 
 
@@ -190,5 +194,6 @@ def which_mark(item: str, marks: list[Mark], who: str) -> Question:
 
 
 def still_holds(items: list[str], who: str, code: str) -> Question:
-    text = f"Marked by hand before the work was replaced: {', '.join(items)}. Change the mark?"
-    return Question(text, (answer("If it still holds", who, f"checked {code}"),), hides_total=False)
+    text = f"Marked by hand before the work or its points changed: {', '.join(items)}."
+    holds = answer("If it still holds", who, f"checked {code}")
+    return Question(f"{text} Change the mark?", (holds,), hides_total=False)

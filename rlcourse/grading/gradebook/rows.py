@@ -133,6 +133,9 @@ class Gradebook:
             )
             now["on paper"] = stored.digest(sorted({paper.content for paper in history.papers}))
 
+        now |= {
+            f"{item.column} out of": f"{item.possible:g}" for item in row.items if item.possible
+        }
         code, team = stored.digest(now)[:6], self.marks.team(student)
         is_checked = any(code in self.marks.said[member, "checked"] for member in team)
         items = self.seen.outdated(before, student.seen_as, self.marks.of(student), now, is_checked)

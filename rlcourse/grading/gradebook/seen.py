@@ -1,4 +1,4 @@
-"""Telling when the work that a person marked has since been replaced.
+"""Telling when the work that a person marked has since been replaced, or has other points.
 
 marks.csv does not say which version a mark is for. It is for the version that the feedback page
 showed when the mark was written, so each run remembers hashes of what it showed.
@@ -43,8 +43,10 @@ class Seen:
         for item, (mark, *_) in marks.items():
             key = f"{who} {stored.digest([item, mark.points, normal(mark.reason)])}"
             then = before.marked.get(key) or before.shown.get(mark.given_to) or last
-            self.marked[key] = then = now if is_checked or item == ADJUSTMENT else then
-            parts = [item, *then.keys() & {"on paper"}] if item.startswith("written ") else ["code"]
+            known = {part: now[part] for part in ("on paper", f"{item} out of") if part in now}
+            self.marked[key] = then = now if is_checked or item == ADJUSTMENT else known | then
+            parts = [item, "on paper"] if item.startswith("written ") else ["code"]
+            parts += [f"{item} out of"] if mark.points else []
             if any(then.get(part) != now.get(part) for part in parts):
                 items.append(item)
         return items

@@ -95,7 +95,11 @@ class Roster:
         """Canvas numbers its assignments, and Moodle numbers the students afresh for each."""
         if self.platform == other.platform == "canvas":
             return self.column_id == other.column_id
-        return self.platform == other.platform and bool(self._ids & other._ids)
+        logins = {
+            p.id: set(p.logins) - {""} for p in other.people if self.platform == other.platform
+        }
+        both = [(set(p.logins) - {""}, logins[p.id]) for p in self.people if p.id in logins]
+        return any(ours & theirs or not (ours and theirs) for ours, theirs in both)
 
     @functools.cached_property
     def _ids(self) -> set[str]:

@@ -33,6 +33,7 @@ from rlcourse.notebook.program import named_chapter
 
 # A lesson, or the package's own code, may define a function with an exercise's name.
 COURSE_FILE = re.compile(r"(^|/)(notebooks/|(rlcourse/\w+|checks|tests)/.*\.py$)")
+NOT_THEIRS = re.compile(r"(^|/)(\.|(rlcourse|checks|solutions|notebooks|docs|tests)/)")
 ON_PAPER = re.compile(r"\.(pdf|png|jpe?g|heic|docx?|tex)$", re.IGNORECASE)
 
 
@@ -51,6 +52,7 @@ class Document:
     answered: list[str] = dataclasses.field(default_factory=list)  # exercises
     wrote: list[str] = dataclasses.field(default_factory=list)  # written problems
     has_checks: bool = False  # the `Checks(...)` cell, which a scratch notebook lacks
+    is_extra: bool = False  # of an unknown kind. Formats up to 3 left it out, and so do the codes
 
     @property
     def title(self) -> str:
@@ -76,7 +78,7 @@ class Submission:
     @property
     def code(self) -> str:
         """A short name for marks.csv, the same in every download that holds these files."""
-        return stored.digest(sorted(document.code for document in self.documents))[:6]
+        return stored.digest(sorted(d.code for d in self.documents if not d.is_extra))[:6]
 
     @property
     def title(self) -> str:
@@ -196,6 +198,12 @@ class _Reader:
                 copy = self.records.notebook(document.content)
                 if NOTEBOOK.search(document.name) and not copy.exists():
                     stored.write(copy, file.read())
+        used = {name.rpartition("/")[2] for _, _, work in works for name in work["helpers"]}
+        for file, problem in found:  # whatever else is there may hold a written answer
+            name = "/".join(file.parts)
+            is_known = problem or is_work(name) or ON_PAPER.search(name) or file.parts[-1] in used
+            if not (is_known or NOT_THEIRS.search(name)):
+                documents.append(Document("/".join(file.origin), name, file.hash(), is_extra=True))
         if clones:
             documents.append(
                 _remark("The course's own solutions/ was handed in, and does not count")

@@ -27,20 +27,14 @@ class Ledger:
     def see(self, cells: dict[str, str], dates: dict[str, str]) -> None:
         """Take in a new export. A grade that the last one's upload.csv was to replace is no longer
         ours, since a person may have set it back. It stays ours if Moodle's date shows that nothing
-        has happened, or if the cell is empty and nothing of that file has arrived."""
-        sent = {
-            who: index
-            for who, grades in self.grades.items()
-            for index, (_, runs) in enumerate(grades)
-            if self.fresh in runs
-        }
-        has_arrived = any(cells.get(who) == self.ours(who)[index] for who, index in sent.items())
+        has happened or, with no dates, if no total has ever arrived."""
+        has_begun = any(cell != EMPTY and cell in self.ours(who) for who, cell in cells.items())
         for who, cell in cells.items():
             held = [index for index, grade in enumerate(self.ours(who)) if grade == cell]
-            is_untouched = who in dates and dates[who] == self.dates.get(who)
-            if held and (is_untouched or (cell == EMPTY and not has_arrived)):
-                sent.pop(who, None)
-            del self.grades[who][: max([sent.get(who, 0), *held])]
+            sent = [index for index, (_, runs) in enumerate(self.grades[who]) if self.fresh in runs]
+            if held and (dates.get(who) == self.dates[who] if who in self.dates else not has_begun):
+                sent = []
+            del self.grades[who][: max([0, *held, *sent])]
             has_stayed = cell not in self.ours(who) and (held or self.stayed.get(who) == cell)
             self.stayed[who] = cell if has_stayed else ""
         self.fresh, self.dates = self.run, dates

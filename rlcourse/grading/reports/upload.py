@@ -91,7 +91,9 @@ class Upload:
             self._stayed.append(row)
         else:
             text = f"Somebody else set the platform's grade: it is {cell}, not the total, {total}."
-            replace = answer(f"To upload {total}", who, f"replace {cell}")
+            replace = answer(
+                f"To upload {total} (each such line works once)", who, f"replace {cell}"
+            )
             row.questions.append(Question(text, (keep, replace), hides_total=False))
 
     def _send(self, title: str, person: Person, total: str) -> None:
@@ -108,7 +110,10 @@ class Upload:
         cells = {row.student.id: self.ledger.stayed[row.student.id] for row in self._stayed}
         answers = tuple(
             Answer(when, tuple(line(who, f"{verb} {cell}") for who, cell in cells.items()))
-            for when, verb in [("To leave them there", "keep"), ("To upload the totals", "replace")]
+            for when, verb in [
+                ("To leave them there", "keep"),
+                ("To upload the totals (each such line works once)", "replace"),
+            ]
         )
         for row in self._stayed:
             row.questions.append(Question(NOT_ARRIVED, answers, hides_total=False))

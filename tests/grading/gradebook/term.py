@@ -290,8 +290,8 @@ class Term:
         self.platform.tick()
         changed = [p for p in self.people if before[p] != self.platform.grades[p]]
         for person in changed[: self.rng.randint(1, 6)]:
-            # An empty cell shows that it was cleared only if the rest of its upload has arrived.
-            if before[person] is not None or person != changed[-1] and before[changed[-1]] is None:
+            # Canvas's export shows a cleared cell only once some total has arrived.
+            if any(before[p] is not None and p not in self.typed for p in self.people):
                 self.typed[person] = before[person]
                 self.platform.set_grade(person, before[person])
                 self.log.append(f"  {person.id} has {before[person]} again")

@@ -8,7 +8,7 @@ import pytest
 
 from rlcourse.notebook import stored
 
-FLAG = "Marked by hand before the work was replaced"
+FLAG = "Marked by hand before the work or its points changed"
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def test_late_work_and_a_persons_marks_survive(toy, tmp_path, platform):
         result = toy.grade(root / download, out)
         assert [[row[column] for column in MARKS] for row in result.table] == before
         assert "→" not in result.out.replace("written 1 none → 0", "")
-        assert "was replaced" not in result.out
+        assert "Marked by hand before" not in result.out
         a, b, _, d = result.table
         assert "proof.pdf" in a["notes"] and "notebooks" not in a["notes"]
         assert ("Handed in late" in b["notes"]) == (platform == "canvas")
@@ -47,7 +47,7 @@ def test_new_work_replaces_migrated_work_and_flags_its_marks(desk):
     with zipfile.ZipFile(desk.folder / "moodle/late.zip") as archive:
         result = desk.grade({name: archive.read(name).replace(b"Second try", b"Third try")})
     assert "Third try" in result.page("Student B")
-    assert "before the work was replaced: written 1" in result.notes["Student B"]
+    assert "before the work or its points changed: written 1" in result.notes["Student B"]
     assert "<img" in result.page("Student A") and "proof.pdf" in result.notes["Student A"]
     assert "damaged" in result.notes["Student D"]
 

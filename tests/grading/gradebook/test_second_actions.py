@@ -181,3 +181,41 @@ def test_the_steps_name_the_file_that_was_written(desk):
     desk.grade(download := desk.zip({"11.ipynb": desk.worth(7)}), *roster(desk, CLASS))
     (desk.out / "upload.csv").write_text("mine")
     assert "Import, with upload.new.csv" in desk.grade(download, *roster(desk, CLASS)).out
+
+
+@pytest.mark.parametrize("name", ["proof.md", "proof.pages", "proof.html", "proof.ipynb", "w.zip"])
+def test_a_blank_answer_beside_any_other_file_is_no_zero(desk, toy, name):
+    content = {
+        "proof.ipynb": toy.of_cells([{"cell_type": "markdown", "source": "Because."}]),
+        "w.zip": toy.zip({"mine/proof.rtf": b"Because."}),
+    }.get(name, b"Because.")
+    blank = desk.worth(7, "")
+    files = {"a_11_901_hw.ipynb": blank, f"a_11_902_{name}": content, "b_12_903_hw.ipynb": blank}
+    desk.grade(download := desk.zip(files))
+    desk.mark(",11,written 1,,3,")
+    result = desk.grade(download)
+    assert [row["status"] for row in result.table] == ["to be marked", "graded"]
+    assert name.replace("w.zip", "proof.rtf") in result.notes["a"]
+
+
+def test_a_typed_mark_is_asked_about_when_its_points_change(desk):
+    def grade(points):
+        (path := desk.folder / "hw.toml").write_text(f'chapter = "toy"\n[points]\ntwice = {points}')
+        return desk.grade(download, "--assignment", path)
+
+    download = desk.zip(dict.fromkeys(["a_11_901_hw.ipynb", "b_12_902_hw.ipynb"], desk.worth(0)))
+    grade(2)
+    desk.mark(",11,twice,2,,On appeal", ",12,twice,0,,")
+    assert "Questions" not in grade(2).out
+    for _ in range(2):
+        result = grade(5)
+        assert [row["status"] for row in result.table] == ["needs attention", "graded"]
+    desk.answer(result, "If it still holds")
+    assert "Questions" not in grade(5).out
+
+
+def test_a_worksheet_with_other_people_under_the_same_numbers_is_refused(desk):
+    download = desk.zip({f"Student B_12{M}/x.ipynb": desk.worth(6)})
+    desk.grade(download, *roster(desk, NO_GRADES))
+    other = NO_GRADES.replace("Student", "Pupil").replace("@", "2@")
+    assert "new --out" in desk.grade(download, *roster(desk, other)).err

@@ -77,7 +77,7 @@ def test_only_the_chapter_counts_in_a_whole_working_copy(desk, toy):
         files = {f"work/exercises/{name}": content for name, content in files.items()}
         files["work/notebooks/92_other_toy.ipynb"] = other_chapter(toy)
         files |= {"checks/other_toy.py": b"def any_number(t): pass", "start.py": b"print()"}
-        return toy.zip(files | {"../../outside.txt": b""})
+        return toy.zip(files | {"../../.outside": b""})
 
     files = {"A.zip": copy("raise NotImplementedError"), "B.zip": copy("return 1")}
     result = desk.grade(files | {"C.zip": files["A.zip"][:50], "D.ipynb": desk.worth(7)})
