@@ -215,7 +215,7 @@ def test_an_answer_goes_by_its_title(hw, marker):
     hw.set(OWN, FIRST.replace("written 1", "written 2"))
     hw.hand_in("C")
     assert hw.grade() == {"C": 0} and "is not a problem of this assignment" in hw.said
-    assert hw.rows["A"]["written 2"] == "" and "replaced: written 2" in hw.rows["B"]["notes"]
+    assert hw.rows["A"]["written 2"] == "" and "changed: written 2" in hw.rows["B"]["notes"]
     one.page.reload()
     one.page.select_option("#problem", index=1)
     one.go_to("About episodes")
