@@ -14,6 +14,7 @@ class Ledger:
 
     run: int = 0
     fresh: int = 0  # the last run that was given a new export
+    has_begun: bool = False  # an export has shown one of the grader's totals
     # The grades that the grader may replace: the one that it last saw on the platform, and then
     # each one that it has written since, with the runs that did.
     grades: dict[str, list[tuple[str, list[int]]]] = dataclasses.field(default_factory=dict)
@@ -28,11 +29,14 @@ class Ledger:
         """Take in a new export. A grade that the last one's upload.csv was to replace is no longer
         ours, since a person may have set it back. It stays ours if Moodle's date shows that nothing
         has happened or, with no dates, if no total has ever arrived."""
-        has_begun = any(cell != EMPTY and cell in self.ours(who) for who, cell in cells.items())
+        self.has_begun |= any(
+            cell != EMPTY and cell in self.ours(who) for who, cell in cells.items()
+        )
         for who, cell in cells.items():
             held = [index for index, grade in enumerate(self.ours(who)) if grade == cell]
             sent = [index for index, (_, runs) in enumerate(self.grades[who]) if self.fresh in runs]
-            if held and (dates.get(who) == self.dates[who] if who in self.dates else not has_begun):
+            is_same_date = dates.get(who) == self.dates.get(who)
+            if held and (is_same_date if who in self.dates else not self.has_begun):
                 sent = []
             del self.grades[who][: max([0, *held, *sent])]
             has_stayed = cell not in self.ours(who) and (held or self.stayed.get(who) == cell)

@@ -214,7 +214,9 @@ class Term:
         self.said, self.counts["runs"] = result.out + result.err, self.counts["runs"] + 1
         self.require(result.code == 0, "the run failed")
         for person in [p for p in self.typed if self.typed[p] == self.total(p)]:
-            del self.typed[person]  # nothing can tell it from the grader's own now
+            line = f",{person.id},keep {self.typed[person]:g},"
+            if line not in (self.out / "marks.csv").read_text("utf-8"):
+                del self.typed[person]  # nothing can tell it from the grader's own now
         self.questions = []
         listed = result.out.partition("to marks.csv:\n")[2]
         for who, text, rest in re.findall(r"(?m)^  (\S.*)\n    (\S.*)\n((?:    .*\n)*)", listed):

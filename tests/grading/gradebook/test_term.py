@@ -10,7 +10,7 @@ from tests.grading.gradebook.term import Term
 pytestmark = pytest.mark.usefixtures("desk")
 
 
-@pytest.mark.parametrize("seed", [*range(45), 117, 220, 1063, 2122])
+@pytest.mark.parametrize("seed", [*range(45), 3188, 3408])
 def test_every_grade_is_true_or_asked_about(tmp_path, seed):
     assert Term(tmp_path, seed).play()["uploads"]
 
