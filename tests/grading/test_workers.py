@@ -120,3 +120,13 @@ def test_jupyters_wait_for_silence_is_still_there_to_skip():
     assert "kc.wait_for_ready(timeout=" in inspect.getsource(start_new_kernel)
     flush = inspect.getsource(KernelClient._async_wait_for_ready).partition("Flush IOPub")[2]
     assert "timeout=0.2" in flush
+
+
+@pytest.mark.filterwarnings("ignore:old")
+def test_a_check_may_print_and_warn(toy, tmp_path, sandbox_option):
+    talk = "import warnings\nprint('loading')\nwarnings.warn('old')\n"
+    check = (toy.checks / "toy.py").read_text().replace("(t):\n", "(t):\n    print('checking')\n")
+    toy.folder(tmp_path, {"checks/toy.py": (check + talk).encode(), "A.ipynb": toy.notebook()})
+    options = "--out", tmp_path / "out", "--checks", tmp_path / "checks", *sandbox_option
+    assert "checking" in check and toy.run("grade", tmp_path / "A.ipynb", *options).code == 0
+    assert toy.table(tmp_path / "out/grades.csv")[0]["total"] == "7"

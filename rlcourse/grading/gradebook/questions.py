@@ -129,6 +129,19 @@ def which_counts(
     return [Question(text, tuple(answers))]
 
 
+def own_or_ours(history: History, who: str) -> list[Question]:
+    """Ask if the best notebook lies in solutions/, where the course keeps its worked ones."""
+    if not (counted := history.counted):
+        return []
+    notebooks = [d for d in counted.documents if d.chapter == counted.notebooks[0].chapter]
+    worked = [d for d in notebooks if "solutions" in d.name.split("/")]
+    if counted.notebooks[0] not in worked or worked == notebooks:
+        return []
+    ours = answer("If it is the course's", who, *(f"ignore {d.code}" for d in worked))
+    own = answer("If not", who, *(f"ignore {d.code}" for d in notebooks if d not in worked))
+    return [Question(f"Is {counted.notebooks[0].name} the student's own work?", (ours, own))]
+
+
 def one_group(student: Student, history: History, marks: Marks) -> list[Question]:
     """Ask if "worked with" joins two of Canvas's groups, as after somebody has changed groups."""
     names = {s.sender.key: s.name for s in marks.senders(student) if s.is_group}

@@ -124,6 +124,7 @@ class Gradebook:
             now = before.shown.get(student.seen_as, {})
         else:
             row.questions += questions.which_counts(student, history, self.marks, self.records)
+            row.questions += questions.own_or_ours(history, self.marks.team(student)[0].id)
             row.questions += questions.one_group(student, history, self.marks)
             row.questions += questions.still_theirs(student, history, self.marks, self._last_seen)
             row.questions += self._what_is_missing(row)

@@ -33,7 +33,7 @@ from rlcourse.notebook.program import named_chapter
 
 # A lesson, or the package's own code, may define a function with an exercise's name.
 COURSE_FILE = re.compile(r"(^|/)(notebooks/|(rlcourse/\w+|checks|tests)/.*\.py$)")
-NOT_THEIRS = re.compile(r"(^|/)(\.|(rlcourse|checks|solutions|notebooks|docs|tests)/)")
+NOT_THEIRS = re.compile(r"(^|/)(\.|start\.py|(rlcourse|checks|solutions|notebooks|docs|tests)/)")
 ON_PAPER = re.compile(r"\.(pdf|png|jpe?g|heic|docx?|tex)$", re.IGNORECASE)
 
 
@@ -198,17 +198,17 @@ class _Reader:
                 copy = self.records.notebook(document.content)
                 if NOTEBOOK.search(document.name) and not copy.exists():
                     stored.write(copy, file.read())
-        used = {name.rpartition("/")[2] for _, _, work in works for name in work["helpers"]}
-        for file, problem in found:  # whatever else is there may hold a written answer
-            name = "/".join(file.parts)
-            is_known = problem or is_work(name) or ON_PAPER.search(name) or file.parts[-1] in used
-            if not (is_known or NOT_THEIRS.search(name)):
-                documents.append(Document("/".join(file.origin), name, file.hash(), is_extra=True))
         if clones:
             documents.append(
                 _remark("The course's own solutions/ was handed in, and does not count")
             )
-        return documents if works else documents + asides[:5]
+        documents += [] if works else asides[:5]
+        known = {document.name for document in documents}
+        for file in files:  # whatever else is there may hold a written answer
+            is_new = (name := "/".join(file.parts)) not in known and not NOT_THEIRS.search(name)
+            if is_new and not any(is_helper(file, work) for _, _, work in works):
+                documents.append(Document("/".join(file.origin), name, file.hash(), is_extra=True))
+        return documents
 
     def _work(self, file: File, beside: list[File]) -> Work:
         work = read_work(file, beside, self.course)

@@ -1,6 +1,8 @@
 """What runs in nbval's kernel: the checks, calling a student's answers in a child process."""
 
+import contextlib
 import dataclasses
+import io
 import json
 import os
 from pathlib import Path
@@ -18,7 +20,12 @@ from rlcourse.notebook.session import FINALE, Gap
 
 def mark() -> str:
     """Mark the job in job.json. nbval compares the result with "passed"; verdicts go to a file."""
-    job = json.loads(Path("job.json").read_bytes())
+    unread = io.StringIO()  # nbval would compare what a check prints, too
+    with contextlib.redirect_stdout(unread), contextlib.redirect_stderr(unread):
+        return _mark(json.loads(Path("job.json").read_bytes()))
+
+
+def _mark(job: Record) -> str:
     os.environ.update(job["environment"])
     settings, homes = Settings(**job["settings"]), job["exercises"]
     chapters = {chapter: load(chapter, settings.folders) for chapter in set(homes.values())}

@@ -183,13 +183,13 @@ def test_the_steps_name_the_file_that_was_written(desk):
     assert "Import, with upload.new.csv" in desk.grade(download, *roster(desk, CLASS)).out
 
 
-@pytest.mark.parametrize("name", ["proof.md", "proof.pages", "proof.html", "proof.ipynb", "w.zip"])
+@pytest.mark.parametrize("name", ["proof.md", "proof.pages", "proof.py", "proof.ipynb", "w.zip"])
 def test_a_blank_answer_beside_any_other_file_is_no_zero(desk, toy, name):
     content = {
         "proof.ipynb": toy.of_cells([{"cell_type": "markdown", "source": "Because."}]),
         "w.zip": toy.zip({"mine/proof.rtf": b"Because."}),
     }.get(name, b"Because.")
-    blank = desk.worth(7, "")
+    blank = desk.worth(7, "").replace(b"import numpy as np", b"import numpy as np  # see proof.md")
     files = {"a_11_901_hw.ipynb": blank, f"a_11_902_{name}": content, "b_12_903_hw.ipynb": blank}
     desk.grade(download := desk.zip(files))
     desk.mark(",11,written 1,,3,")
@@ -219,3 +219,12 @@ def test_a_worksheet_with_other_people_under_the_same_numbers_is_refused(desk):
     desk.grade(download, *roster(desk, NO_GRADES))
     other = NO_GRADES.replace("Student", "Pupil").replace("@", "2@")
     assert "new --out" in desk.grade(download, *roster(desk, other)).err
+
+
+@pytest.mark.parametrize("when, total", [("the course's", "1"), ("If not", "7")])
+def test_a_notebook_in_solutions_beside_the_exercises_is_asked_about(desk, toy, when, total):
+    files = {"w/exercises/91_toy.ipynb": desk.worth(1), "w/solutions/91_toy.ipynb": desk.worth(7)}
+    result = desk.grade(download := desk.zip({"a_11_901_w.zip": toy.zip(files)}))
+    assert result.totals == {"a": ""}
+    desk.answer(result, when)
+    assert desk.grade(download).totals == {"a": total}
