@@ -26,7 +26,12 @@
   const Usual = Worker;
   function kernelWorker() {
     const worker = new Usual(new URL(`../${kernel}`, location), { type: "module" });
-    const tell = (news) => dispatchEvent(new CustomEvent("course-python", { detail: (window.coursePython = news) }));
+    let hasFailed = false;
+    const tell = (news) => {
+      if (hasFailed) return; // the other files go on arriving, and their news would hide the failure
+      hasFailed = news.state === "failed";
+      dispatchEvent(new CustomEvent("course-python", { detail: (window.coursePython = news) }));
+    };
     worker.addEventListener("message", ({ data }) => data?.python && tell(data.python));
     worker.addEventListener("error", (error) => {
       if (!error.message) tell({ state: "failed", reason: "the connection failed" }); // it never ran

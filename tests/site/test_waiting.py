@@ -27,6 +27,11 @@ def test_a_lesson_reads_well_without_python_and_a_failed_download_is_said(sample
     page = notebook.page
     page.get_by_text("Python could not start, because").wait_for()
     assert "Downloading Python: " in page.evaluate("[...said].join()")
+    (worker,) = (worker for worker in page.workers if "kernel.js" in worker.url)
+    late = "postMessage({ python: { state: 'downloading', done: 1, total: 2 } })"
+    worker.evaluate(late)  # the other files go on arriving
+    page.wait_for_timeout(300)
+    assert page.get_by_text("Try again").is_visible()
     outputs = [output for cell in notebook.cells() for output in cell.get("outputs", [])]
     stored = json.loads((sample.course / SAMPLE).read_bytes())["cells"]
     lines = [
