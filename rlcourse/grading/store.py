@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-from pathlib import Path
 
 from rlcourse.classroom import CourseError
 from rlcourse.grading import migrate
@@ -73,10 +72,15 @@ def store(
             print(f"Assignment: {assignment.name}, as handed in. Only --assignment changes it.")
     if roster:
         write(records.roster, dataclasses.asdict(roster))
-    if any(each.chosen for each in before) and not (args.layout or args.owner):
+    # The same download has the same record, so a corrected layout or --for replaces it.
+    _put_in_order(new, before, old)
+    owners = {each.sender for each in before if each.chosen}
+    if owners and not args.layout and not any(each.chosen for each in new):
         print("It keeps the owner that it was given. To change that, add --for or --layout.")
-    else:
-        _save(path, new, before, old)
+        return
+    submissions.save(path, new)
+    for owner in sorted(owners - {each.sender for each in new}):
+        print(f"It no longer counts for {owner.name} {owner.id}. For partners, repeat --for.")
 
 
 def _given(download: Download, names: list[str], students: Students) -> Sorting:
@@ -88,10 +92,8 @@ def _given(download: Download, names: list[str], students: Students) -> Sorting:
     return folders.one(download, (), *(owner.sender for owner in owners))
 
 
-def _save(
-    path: Path, new: list[Submission], before: list[Submission], old: list[Submission]
-) -> None:
-    """The same download has the same record, so a corrected layout or --for replaces it."""
+def _put_in_order(new: list[Submission], before: list[Submission], old: list[Submission]) -> None:
+    """New submissions come after the `old` ones. Those that were read `before` keep their place."""
     arrived = max([0, *(submission.arrived for submission in old)]) + 1
     same = {(each.code, each.sender.key): each for each in before}
     on_canvas = {
@@ -102,10 +104,7 @@ def _save(
         own = [d for d in each.documents if on_canvas.get(d.code, each.serial) >= each.serial]
         each.documents, each.arrived = own or each.documents, arrived
         if kept := same.get((each.code, each.sender.key)):
-            each.arrived, each.serial = kept.arrived, kept.serial
-    submissions.save(path, new)
-    for owner in sorted({s.sender for s in before if s.chosen} - {s.sender for s in new}):
-        print(f"It no longer counts for {owner.name} {owner.id}. For partners, repeat --for.")
+            each.arrived, each.chosen, each.serial = kept.arrived, kept.chosen, kept.serial
 
 
 def _evident(found: list[Submission], course: Course) -> Assignment | None:

@@ -3,11 +3,8 @@
 Each submission has its own label, so a student can have several.
 """
 
-import contextlib
 import dataclasses
-import itertools
 import re
-from datetime import datetime
 
 from rlcourse.grading.intake.download import Download
 from rlcourse.grading.intake.sorting import Label, Sender, Sorting, by_label
@@ -16,8 +13,8 @@ NAME = re.compile(
     r"(?P<id>\d+)-(?P<folder>\d+) - (?P<name>.+?) ?- (?P<date>(?:(?! - ).)*\d{4}.*?)"
     r"(?: - (?P<file>.+))?"
 )
-DAYS = ["%b %d %Y", "%d %b %Y", "%Y %m %d"]  # none of them can be misread as another
-CLOCKS = ["%I %M %p", "%H %M"]
+CLOCK = re.compile(r"(?P<day>.+) (?P<hour>\d\d?)[:_.]?(?P<minute>\d\d) ?(?P<half>[ap]m)?")
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
 def labels(part: str) -> list[Label]:
@@ -36,9 +33,18 @@ def sort(download: Download) -> Sorting:
 
 def _serial(date: str) -> int:
     """The date as the number YYYYMMDDHHMM. Its form varies by site; an unknown one gives 0."""
-    date = re.sub(r"(\d\d?)[:_.]?(\d\d)\s*([ap]m)?\s*$", r"\1 \2 \3", date.lower())
-    parts = " ".join(re.findall(r"\d+|\b[^\W\d]{2,3}", date))  # three letters of a month
-    for form in itertools.product(DAYS, CLOCKS):
-        with contextlib.suppress(ValueError):
-            return int(f"{datetime.strptime(parts, ' '.join(form)):%Y%m%d%H%M}")
-    return 0
+    if not (clock := CLOCK.fullmatch(" ".join(date.lower().split()))):
+        return 0
+    numbers = re.findall(r"\d+", clock["day"])
+    months = [number for number, name in enumerate(MONTHS, 1) if name in clock["day"]]
+    if months and len(numbers) == 2:
+        day, year = sorted(map(int, numbers))
+        month = months[0]
+    elif len(numbers) == 3 and len(numbers[0]) == 4:
+        year, month, day = map(int, numbers)
+    else:
+        return 0
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"] == "pm")
+    return int(f"{year}{month:02}{day:02}{hour:02}{clock['minute']}")

@@ -67,7 +67,8 @@ def _may_hide_students(sorting: Sorting, names: Mapping[str, str]) -> bool:
     ids, is_one_name = Counter(user.id for user in users), len({user.name for user in users}) == 1
     for user in users:
         files = {(label.serial, f.parts[0]) for label, f in sorting.sent[user] if not label.late}
-        kinds = Counter(n.rpartition(".")[2] for _, n in files if not re.search(OLD_COPY, n))
+        own = (name for _, name in files if not re.search(OLD_COPY, name))
+        kinds = Counter(name.rpartition(".")[2].lower() for name in own)
         most = 1 if is_one_name or YEAR.fullmatch(user.id) else max(3, len(users))
         is_many = ids[user.id] > 1 or (kinds["ipynb"] + kinds["zip"] or kinds["py"]) > most
         if is_many and user.id not in names and user.name != "anon":

@@ -27,7 +27,8 @@ def sort(download: Download, layout: str) -> Sorting:
     for file in download.files:
         last = len(file.parts) - 1
         depth = {"files": last, "folders": top, "sections": min(top + 1, last)}[layout]
-        sorting.add_by_name(file, depth, section="/".join(file.parts[top:depth]))
+        if file.open or layout != "sections" or depth > top:  # an empty section is nobody
+            sorting.add_by_name(file, depth, section="/".join(file.parts[top:depth]))
     return sorting
 
 

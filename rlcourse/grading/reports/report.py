@@ -163,7 +163,7 @@ def _feedback_zip(book: Gradebook, rows: list[Row], page_of: dict[Student, Path]
             if r.history.counted and not r.questions and r.student not in reached
         ]
         _say(
-            "feedback.zip lacks these pages, or their personal marks. Send them yourself:",
+            "feedback.zip lacks their page or own marks. If no question is open, send it yourself:",
             [s.title for s in left],
         )
         return _publish(book.records, "feedback.zip", draft)

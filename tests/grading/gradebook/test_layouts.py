@@ -63,6 +63,8 @@ AMBIGUOUS = [
     ([f"cs_285_10{i}_x.ipynb" for i in range(4)], "files", 4),
     (["hw_10_200_a.ipynb", "hw_10_200_b.ipynb"], "files", 2),
     ([f"{n}_2{min(i, 3)}_10{i}_hw.ipynb" for i, n in enumerate("abcde")], "files", 5),
+    (["hw1_2024_12345_a.IPYNB", "hw1_2024_12346_b.IPYNB"], "files", 2),
+    (["sec1/a.ipynb", "sec1/b.ipynb", "sec2/"], "sections", 2),
     (["monday/a.ipynb", "monday/b.ipynb", "friday/c.ipynb"], "sections", 3),
     (["monday/a/hw.ipynb", "monday/b/hw.ipynb", "friday/c/hw.ipynb"], "sections", 3),
     (["A/mine.ipynb", "A/second try.ipynb", "B/x.ipynb"], "folders", 2),
@@ -150,6 +152,7 @@ def test_blackboards_receipts_name_the_students_and_its_dates_order_the_attempts
         ("Jan 9, 2027 1000 AM", "Feb 1, 2027 900 AM"),
         ("Jan 1, 2027 1230 AM", "Jan 1, 2027 115 AM"),
         ("Jan 1, 2027 900 AM", "Jan 1, 2027 100 PM"),
+        ("Fri, Jan 1, 2027 at 900 AM", "Sat, Jan 2, 2027 at 800 AM"),
         ("31 December 2026 2359", "1 January 2027 0001"),
     ],
 )

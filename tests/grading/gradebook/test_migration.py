@@ -89,3 +89,14 @@ def test_a_folder_keeps_its_rows_and_knows_what_it_uploaded(
     result = toy.grade(root / "late.zip", out, "--roster", root / "roster.csv")
     (line,) = toy.table(out / "upload.csv")
     assert "Student A" in line.values() and "Somebody else" not in result.out
+
+
+def test_an_email_that_format_2_let_count_still_counts_when_it_is_read_again(desk):
+    desk.grade({"a_11_901_hw.ipynb": desk.worth(1)})
+    earlier = set(desk.out.glob("records/downloads/*"))
+    desk.grade(mail := desk.zip({"a.ipynb": desk.worth(7)}))
+    (record,) = set(desk.out.glob("records/downloads/*")) - earlier
+    record.write_text(record.read_text().replace('"chosen": false', '"chosen": true'))
+    for options in ([], ["--layout", "one"]):
+        result = desk.grade(mail, *options)
+        assert result.totals == {"a": "7"} and "keeps the owner" not in result.out
