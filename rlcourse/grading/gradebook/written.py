@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rlcourse.grading.assignment import Course
 from rlcourse.grading.gradebook import problems, questions
-from rlcourse.grading.gradebook.counting import History
+from rlcourse.grading.gradebook.counting import History, notebooks_in
 from rlcourse.grading.gradebook.markers import Markers
 from rlcourse.grading.gradebook.marks import Mark, Marks
 from rlcourse.grading.gradebook.problems import Answer, Problem
@@ -24,7 +24,7 @@ class Written:
         self.marks, self.markers, assignment = marks, markers, marks.assignment
         self.problems = problems.read(assignment.name, course)
         if not assignment.written:  # its notebook is not at hand, so only numbers are known
-            notebooks = (d for each in found for d in each.documents if assignment.holds(d.chapter))
+            notebooks = notebooks_in((d for each in found for d in each.documents), assignment)
             items = {item for d in notebooks for item in d.wrote} | marks.out_of.keys()
             self.problems = [Problem(item) for item in sorted(items, key=lambda i: (len(i), i))]
         for problem in self.problems:

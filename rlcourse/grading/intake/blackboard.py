@@ -31,7 +31,8 @@ def sort(download: Download) -> Sorting:
         sender = senders.get(match["prefix"], Sender("blackboard", user, user))
         serial = int(match["date"].replace("-", ""))
         place = match["prefix"].removesuffix(f"_{sender.id}")
-        return [Label(sender, match["file"] or "", False, serial, match["date"], place)]
+        name = match["file"] or ""
+        return [Label(sender, name, serial=serial, attempt=match["date"], place=place)]
 
     return by_label("blackboard", download, labels, skip=1)
 

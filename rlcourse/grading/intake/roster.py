@@ -38,9 +38,8 @@ class Roster:
     exported: float = 0  # the date of its file
     # By Moodle group: the ids of those whom one worksheet put in it, and another did not.
     moved: dict[str, list[str]] = dataclasses.field(default_factory=dict)
-    names: dict[str, list[str]] = dataclasses.field(
-        default_factory=dict
-    )  # in earlier rosters, by id
+    # By id: the names in earlier rosters.
+    names: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def titles(self) -> list[str]:

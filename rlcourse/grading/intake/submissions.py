@@ -25,7 +25,7 @@ from rlcourse.grading.intake.download import (
     open_zip,
     within,
 )
-from rlcourse.grading.intake.reading import NOTEBOOK, is_helper, is_work, read_work
+from rlcourse.grading.intake.reading import NOTEBOOK, OURS, is_helper, is_work, read_work
 from rlcourse.grading.intake.sorting import Label, Sender, Sorting
 from rlcourse.grading.records import Record, Records, Work, write
 from rlcourse.notebook import stored
@@ -33,7 +33,7 @@ from rlcourse.notebook.program import named_chapter
 
 # A lesson, or the package's own code, may define a function with an exercise's name.
 COURSE_FILE = re.compile(r"(^|/)(notebooks/|(rlcourse/\w+|checks|tests)/.*\.py$)")
-NOT_THEIRS = re.compile(r"(^|/)(\.|start\.py|(rlcourse|checks|solutions|notebooks|docs|tests)/)")
+NOT_THEIRS = re.compile(rf"(^|/)(\.|start\.py|({'|'.join(sorted(OURS))})/)")
 ON_PAPER = re.compile(r"\.(pdf|png|jpe?g|heic|docx?|tex)$", re.IGNORECASE)
 
 

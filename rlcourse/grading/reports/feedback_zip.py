@@ -33,9 +33,8 @@ def write(
     return reached
 
 
-Entry = tuple[
-    str, bytes, list[Student]
-]  # its name, its content, and who finds all their marks in it
+# Its name, its content, and who finds all their marks in it.
+Entry = tuple[str, bytes, list[Student]]
 
 
 def _for_moodle(
