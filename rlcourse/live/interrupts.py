@@ -16,21 +16,24 @@ class _Interrupt(BaseException):
 @contextmanager
 def interruptible(message: str) -> Iterator[None]:
     """Make sure that an interrupt inside the block leaves it, as `KeyboardInterrupt(message)`."""
+    usual = signal.getsignal(signal.SIGINT)
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
 
-    def leave(*_: Any) -> None:
-        raise _Interrupt
+    def leave(number: int, frame: Any) -> None:
+        try:
+            usual(number, frame)
+        except KeyboardInterrupt:
+            raise _Interrupt from None
 
-    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    ours = usual and threading.current_thread() is threading.main_thread()
     try:
-        if ours:
-            signal.signal(signal.SIGINT, leave)
+        signal.signal(signal.SIGINT, leave)
         yield
     except _Interrupt:
         raise KeyboardInterrupt(message) from None
     finally:
-        if ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGINT, usual)
 
 
 class Kernel:
@@ -42,20 +45,21 @@ class Kernel:
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
         if shell is None:
             return
-        shell.events.register("pre_run_cell", self._before_cell)
-        shell.events.register("post_run_cell", self._after_cell)
-        # Between cells, ipykernel puts back this handler, which at first ignores the signal.
-        kernel: Any = getattr(shell, "kernel", None)
-        if getattr(kernel, "saved_sigint_handler", None) is signal.SIG_IGN:
-            kernel.saved_sigint_handler = self.interrupt
+        shell.events.register("pre_run_cell", lambda _: setattr(self, "busy", True))
+        shell.events.register("post_run_cell", lambda _: setattr(self, "busy", False))
+        # ipykernel ignores the signal while it is idle. While it handles a message, such as a cell
+        # or a slider's move, the signal ends only that. In both cases, training must hear of it.
+        if getattr(getattr(shell, "kernel", None), "saved_sigint_handler", None) is signal.SIG_IGN:
+            self._kernel = shell.kernel
+            self._kernel.saved_sigint_handler = self.interrupt
+            self._kernel.pre_handler_hook = self._before_message
 
-    def _before_cell(self, _info: Any) -> None:
-        self.busy = True
+    def _before_message(self) -> None:
+        self._kernel.saved_sigint_handler = signal.signal(signal.SIGINT, self._interrupt_all)
 
-    def _after_cell(self, result: Any) -> None:
-        self.busy = False
-        if isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt):
-            self.interrupt()
+    def _interrupt_all(self, *_: Any) -> None:
+        self.interrupt()
+        raise KeyboardInterrupt
 
     def interrupt(self, *_: Any) -> None:
         """Stop all training in the background."""

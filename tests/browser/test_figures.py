@@ -7,12 +7,17 @@ from playwright.sync_api import expect
 from .driver import NOTEBOOK, PATIENCE
 
 expect.set_options(timeout=PATIENCE * 1000)
+KERNEL = "window.jupyterapp.shell.currentWidget.sessionContext.session.kernel"
 
 CELLS = """\
 # %%
-import pathlib, time
+import comm, pathlib, time
 from rlcourse import live
 SEED = 0
+def stall(*_):
+    pathlib.Path("stalled").touch()
+    time.sleep(1000)
+comm.get_comm_manager().register_target("stall", stall)
 def train(forever):
     try:  # as a neural run does
         pathlib.Path("training").touch()
@@ -72,9 +77,7 @@ def line(lab):
 
 
 def kernel(lab, call):
-    lab.page.evaluate(
-        f"window.jupyterapp.shell.currentWidget.sessionContext.session.kernel.{call}.then(() => 0)"
-    )
+    lab.page.evaluate(f"{KERNEL}.{call}.then(() => 0)")
 
 
 def test_keys_move_a_slider_and_not_the_notebook(lab, line):
@@ -159,12 +162,33 @@ def test_a_changed_seed_is_pointed_out(lab, line):
     kernel(lab, "requestExecute({code: 'SEED = 0'}).done")
 
 
-def test_interrupt_stops_training_in_the_background(lab):
+MEANWHILE = {
+    "nothing": "",
+    "a cell": "requestExecute({code: 'stall()'})",
+    "a cell that goes on": "requestExecute({code: `try: stall()\nexcept BaseException: pass`})",
+    "a widget's message": "createComm('stall').open({})",
+}
+
+
+def wait_for(lab, file):
+    for _ in range(10 * PATIENCE):
+        if file.exists():
+            return file.unlink()
+        lab.page.wait_for_timeout(100)
+    pytest.fail(f"{file.name} never came")
+
+
+@pytest.mark.parametrize("meanwhile", MEANWHILE)
+def test_interrupt_stops_training_in_the_background(lab, meanwhile):
     figure = lab.page.locator(".live-figure").nth(1)
     figure.get_by_role("checkbox").check()
     expect(figure).not_to_have_attribute("data-shown", "0")  # it grows
+    if call := MEANWHILE[meanwhile]:
+        lab.page.evaluate(f"void {KERNEL}.{call}")
+        wait_for(lab, lab.server.folder / "stalled")
     kernel(lab, "interrupt()")
     expect(figure.get_by_role("status")).to_contain_text("Interrupted")
+    kernel(lab, "requestKernelInfo()")
     figure.get_by_role("button", name="Reset").click()
     expect(figure.get_by_role("status")).to_be_empty()
 
@@ -184,10 +208,7 @@ def test_interrupt_stops_run_all_in_a_training_cell(lab):
     (lab.server.folder / "stall").touch()
     lab.page.evaluate(f"{NOTEBOOK}.activeCellIndex = 3")
     lab.page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-below')")
-    for _ in range(10 * PATIENCE):
-        if started.exists():
-            break
-        lab.page.wait_for_timeout(100)
+    wait_for(lab, started)
     kernel(lab, "interrupt()")
     outputs = lab.page.locator(".jp-OutputArea")
     expect(outputs.nth(3)).to_contain_text("was interrupted. Run its cell again")
