@@ -122,7 +122,8 @@ class Course:
         if chapter in self.sets:
             problems = enumerate(self.sets[chapter].written, 1)
             return {f"written {number}": problem.points for number, problem in problems}
-        return dict.fromkeys(written.in_notebook(self.file(chapter, "exercises", ".ipynb")))
+        cells = written.handed_out(self.file(chapter, "exercises", ".ipynb"))
+        return dict.fromkeys(written.find(cells)["written"])
 
     def file(self, chapter: str, folder: str, suffix: str) -> Path | None:
         """A chapter's file in a folder such as "exercises", beside its checks."""

@@ -57,6 +57,7 @@ class Work(Written):
     helpers: dict[str, str]  # the files that the code names, in base64
     passed: list[str]  # the exercises that its saved outputs show as passed
     answered: list[str]  # the exercises that are not as they were handed out
+    loose: str  # edited or added text that is not in the place of a written answer
 
 
 @dataclasses.dataclass
@@ -119,7 +120,7 @@ class Records:
     def read_work(self, key: str) -> Work:
         if work := read(self.work(key)):
             blank: Record = {"pictures": {}, "macros": "", "outputs": {}, "helpers": {}}
-            blank["passed"] = []
+            blank |= {"passed": [], "loose": ""}
             return cast(Work, blank | work)  # older formats lack these
         raise CourseError(f"{self.work(key)} is missing. Grade the earlier downloads again.")
 

@@ -134,6 +134,32 @@ def test_only_an_answer_that_is_certainly_blank_is_marked_at_once(hw):
     assert "6 marks are worth 3 points" in json.dumps(hw.worked)
 
 
+@pytest.mark.parametrize("place", ["top", "above its heading", "end", "in the introduction"])
+def test_an_answer_in_the_wrong_place_is_shown_to_the_marker(hw, marker, place):
+    cells = [dict(cell) for cell in hw.blank.cells]
+    headings = [n for n, cell in enumerate(cells) if "# Written problem" in cell["source"]]
+    cells[headings[1] + 1]["source"] = "The other answer."
+    hw.path("A", ".ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
+    if place == "in the introduction":
+        cells[0]["source"] += "\n\nAstray, $x^2$."
+    else:
+        index = {"top": 0, "end": len(cells)}.get(place, headings[0])
+        cells.insert(index, {"cell_type": "markdown", "source": "Astray, $x^2$."})
+    hw.path("B", ".ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
+    hw.grade()
+    assert [hw.rows[name]["written 1"] for name in "AB"] == ["0", ""]
+    assert "perhaps answered elsewhere in the notebook: written 1" in hw.rows["B"]["notes"]
+    person = marker("One")
+    person.go_to("Astray")
+    assert (
+        "Nothing stands under this heading" in person.answer() and "Exercise" not in person.answer()
+    )
+    person.press("f")
+    person.save()
+    hw.grade()
+    assert [hw.rows[name]["written 1"] for name in "AB"] == ["0", "3"]
+
+
 def test_two_markers_share_a_class(hw, marker):
     hw.hand_in("A", PROOF + "only the policy is left.", "<img src=x onerror=alert(1)> </script>")
     hw.hand_in("B", PROOF + "only the policy is left.")

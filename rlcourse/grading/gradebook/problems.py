@@ -36,6 +36,7 @@ class Problem:
     advice: str = ""  # all in the rubric that is not a line to tick
     lines: dict[str, RubricLine] = dataclasses.field(default_factory=dict)  # by a hash of the text
     given: set[str] = dataclasses.field(default_factory=set)  # the lines that students were given
+    around: set[str] = dataclasses.field(default_factory=set)  # and those of the whole notebook
 
     @property
     def name(self) -> str:
@@ -61,24 +62,27 @@ class Answer:
     text: str  # the student's own lines
     is_found: bool  # if not, `parts` has what stands under headings that the assignment lacks
     is_blank: bool
+    loose: str = ""  # if nothing stands under the heading: what the student wrote elsewhere
     is_earlier: bool = False  # it is from an earlier submission, as the latest has none
 
 
 def read(name: str, course: Course) -> list[Problem]:
     """The problems of an assignment or a chapter, from their sources and the blank notebook."""
     if course.own and name in course.sets:
-        handed_out = written.in_notebook(course.own.folder / "exercises" / f"{name}.ipynb")
+        cells = written.handed_out(course.own.folder / "exercises" / f"{name}.ipynb")
+        handed_out = written.find(cells)["written"]
         listed = [
             (f"written {number}", each.title, course.own.source("solutions", each.chapter))
             for number, each in enumerate(course.sets[name].written, 1)
         ]
     else:
-        handed_out = written.in_notebook(course.file(name, "exercises", ".ipynb"))
+        cells = written.handed_out(course.file(name, "exercises", ".ipynb"))
+        handed_out = written.find(cells)["written"]
         source = course.file(name, "solutions/source", ".py")
         listed = [(item, written.title(text), source) for item, text in handed_out.items()]
-    problems = []
+    problems, around = [], {line for cell in cells for line in _lines(cell.text)}
     for item, title, source in listed:
-        problems.append(problem := Problem(item, title))
+        problems.append(problem := Problem(item, title, around=around))
         known = markup.written_problems(source) if source else []
         for each in (each for each in known if each.title == title):
             problem.statement, problem.model = each.statement, each.answer
@@ -145,9 +149,12 @@ def answer(
                 parts[content] = Part(document, item, shown)
                 lines += [line for cell in own for line in cell]
     elsewhere = {d.content for d in [*papers, *(d for d, _ in works if not is_found)]}
-    code = f"a{stored.digest([problem.name, sorted(parts), sorted(elsewhere)])}"
-    is_blank = is_found and not parts and not papers
-    return Answer(problem, code, list(parts.values()), "\n".join(lines), is_found, is_blank)
+    is_empty = is_found and not parts and not papers
+    texts = [line for _, work in works if is_empty for line in _lines(work["loose"])]
+    loose = "\n".join(line for line in texts if line not in problem.around)
+    code = f"a{stored.digest([problem.name, sorted(parts), sorted(elsewhere) or loose or []])}"
+    is_blank = is_empty and not loose
+    return Answer(problem, code, [*parts.values()], "\n".join(lines), is_found, is_blank, loose)
 
 
 def _lines(text: str, exact: bool = False) -> Iterator[str]:

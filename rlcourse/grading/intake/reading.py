@@ -21,6 +21,7 @@ from rlcourse.grading.intake import scripts, written
 from rlcourse.grading.intake.download import File, NotHomework, Unreadable
 from rlcourse.grading.intake.written import Cell
 from rlcourse.grading.records import Work
+from rlcourse.notebook import stamps
 from rlcourse.notebook.program import (
     UNPARSABLE,
     Statement,
@@ -60,6 +61,7 @@ def read_work(file: File, beside: Iterable[File], course: Course) -> Work:
         "helpers": {name: base64.b64encode(text).decode() for name, text in helpers.items()},
         "passed": passed,
         "answered": answered(code + modules, course.exercises(chapter)),
+        "loose": written.loose(cells),
         **problems,
     }
 
@@ -74,19 +76,19 @@ def _notebook(data: bytes) -> tuple[list[Cell], list[str]]:
     """Its cells, and the exercises that its saved outputs show as passed."""
     try:
         notebook = json.loads(data, strict=False)
-        cells = [
-            Cell(
-                c["cell_type"], _text(c.get("source") or ""), c.get("attachments"), c.get("outputs")
-            )
-            for c in notebook["cells"]
-        ]
-        return cells, shown_as_passed(notebook)
+        return list(map(_cell, notebook["cells"])), shown_as_passed(notebook)
     except UnicodeDecodeError:
         raise Unreadable("it is not UTF-8 text") from None
     except json.JSONDecodeError as error:
         raise Unreadable(f"it is damaged at line {error.lineno}, or not a notebook") from None
     except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
         raise Unreadable("it is not a Jupyter notebook of format 4") from None
+
+
+def _cell(cell: stamps.Cell) -> Cell:
+    kind, text = cell["cell_type"], _text(cell.get("source") or "")
+    is_as_built = kind != "code" and stamps.is_as_built(cell | {"source": text})
+    return Cell(kind, text, cell.get("attachments"), cell.get("outputs"), is_as_built)
 
 
 def _script(data: bytes) -> list[Cell]:

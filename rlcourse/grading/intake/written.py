@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ class Cell(NamedTuple):
     text: str
     attachments: Any = None
     outputs: Any = None
+    is_as_built: bool = False
 
 
 def find(cells: list[Cell]) -> Written:
@@ -42,12 +44,7 @@ def find(cells: list[Cell]) -> Written:
     pictures: dict[str, list[str]] = {}
     outputs: dict[str, Output] = {}
     macros = []
-    item = None
-    for kind, text, attachments, saved in _split_at_headings(cells):
-        if kind != "code" and (heading := PROBLEM.match(text)):
-            item = f"written {heading[1][:3]}" if len(texts) < MOST_PROBLEMS else None
-        elif kind != "code" and re.match(rf"\s*{OUR_HEADING}", text):
-            item = None
+    for item, (kind, text, attachments, saved, _) in _under_headings(cells):
         if not item:
             macros += [text] if kind != "code" and DEFINITION.search(text) else []
         elif text.strip() not in ("", "check.summary()"):
@@ -57,14 +54,24 @@ def find(cells: list[Cell]) -> Written:
             else:
                 text = _take_pictures(text, attachments, pictures.setdefault(item, []))
             texts.setdefault(item, []).append(text)
-    written = {item: _cut(BETWEEN_CELLS.join(parts)) for item, parts in texts.items()}
-    defined = _cut(BETWEEN_CELLS.join(macros))
+    written = {item: cut(BETWEEN_CELLS.join(parts)) for item, parts in texts.items()}
+    defined = cut(BETWEEN_CELLS.join(macros))
     return {"written": written, "pictures": pictures, "macros": defined, "outputs": outputs}
 
 
-def in_notebook(path: Path | None) -> dict[str, str]:
-    """The written problems of a blank notebook, if it has been built. The instructor may have
-    tried it out, so of a cell that was edited only a heading is read."""
+def loose(cells: list[Cell]) -> str:
+    """Text in which an answer may have gone astray: all but a problem's cell and the next one."""
+    texts, places = [], Counter[str]()
+    for item, cell in _under_headings(cells):
+        places[item] += 1
+        if cell.kind != "code" and not cell.is_as_built and (not item or places[item] > 2):
+            texts.append(PASTED.sub("pasted", cell.text))
+    return "\n".join(texts)
+
+
+def handed_out(path: Path | None) -> list[Cell]:
+    """The cells of a blank notebook, if it has been built. The instructor may have tried it out,
+    so of a cell that was edited only a heading is read."""
     cells = []
     try:
         for cell in json.loads(path.read_bytes())["cells"] if path and path.is_file() else ():
@@ -75,7 +82,7 @@ def in_notebook(path: Path | None) -> dict[str, str]:
                 cells += [Cell(cell["cell_type"], heading) for heading in headings]
     except (ValueError, KeyError, TypeError):
         raise CourseError(f"{path} is damaged. Delete it, and build it again.") from None
-    return find(cells)["written"]
+    return cells
 
 
 def title(text: str) -> str:
@@ -103,15 +110,27 @@ def _is_untouched(cell: str) -> bool:
     return any(PROMPT.fullmatch(part.strip()) for part in parts)
 
 
+def _under_headings(cells: list[Cell]) -> Iterator[tuple[str, Cell]]:
+    """Each cell, with the written problem that it stands under, or ""."""
+    item, items = "", set[str]()
+    for cell in _split_at_headings(cells):
+        if cell.kind != "code" and (heading := PROBLEM.match(cell.text)):
+            item = f"written {heading[1][:3]}" if len(items) < MOST_PROBLEMS else ""
+            items.add(item)
+        elif cell.kind != "code" and re.match(rf"\s*{OUR_HEADING}", cell.text):
+            item = ""
+        yield item, cell
+
+
 def _split_at_headings(cells: list[Cell]) -> Iterator[Cell]:
     """Cells that were merged are parted again, and a `%%markdown` cell becomes Markdown."""
-    for kind, text, attachments, outputs in cells:
+    for kind, text, attachments, outputs, is_as_built in cells:
         if kind == "code" and (magic := TEXT_MAGIC.match(text)):
             kind, text = "markdown", text[magic.end() :].strip()
         parts = [text] if kind == "code" else re.split(rf"\n(?={OUR_HEADING})", text)
         for part in parts:
             has_pictures = len(parts) == 1 or "attachment:" in part
-            yield Cell(kind, part, attachments if has_pictures else None, outputs)
+            yield Cell(kind, part, attachments if has_pictures else None, outputs, is_as_built)
 
 
 def _take_pictures(text: str, attachments: Any, pictures: list[str]) -> str:
@@ -150,10 +169,10 @@ def _output(outputs: Any) -> Output:
                 text += f"{output['ename']}: {output.get('evalue', '')}\n"
             else:
                 text += "".join(output.get("text") or data.get("text/plain", "")).rstrip() + "\n"
-    return {"text": _cut(text.rstrip()), "pictures": pictures}
+    return {"text": cut(text.rstrip()), "pictures": pictures}
 
 
-def _cut(text: str) -> str:
+def cut(text: str) -> str:
     more = "\n\n**The rest is too long for this page: see the notebook.**"
     most = limits.WRITTEN_CHARACTERS
     return text if len(text) <= most else text[:most] + more

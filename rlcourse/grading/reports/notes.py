@@ -40,6 +40,8 @@ def notes(row: Row, book: Gradebook) -> list[str]:
     for item, answer in row.answers.items():
         for own in {part.item for part in answer.parts if answer.is_found} - {item}:
             found.append(f"Problem {own.removeprefix('written ')} of this notebook is now {item}")
+    loose = waiting & {item for item, answer in row.answers.items() if answer.loose}
+    found += _listing("Blank, but perhaps answered elsewhere in the notebook", loose)
     unused = given - {item.column for item in row.items}
     return found + _listing("Marks in marks.csv for other exercises are left out", unused)
 

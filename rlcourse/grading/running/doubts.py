@@ -39,6 +39,10 @@ EVERYWHERE = re.compile(
 )
 # The modules that tell what the machine is like.
 MACHINE = re.compile(r"(?<![\w.])(os|sys|platform|sysconfig|shutil|getpass|struct|ctypes)\b")
+# Code that looks for files finds fewer here, and gets no error that says so.
+LOOKING = re.compile(
+    r"\b(?:[ir]?glob|listdir|scandir|iterdir|os\.walk|exists|is_?file)(?=\()|FileNotFound"
+)
 # The numbers of a notebook's cells depend on the order in which its author ran them.
 HISTORY = re.compile(r"(?<![\w.])(?:(In|Out|_[io]h)[\[.)]|(_i{1,3}|_i?\d+)\b(?! *(?:=|,|in\b)))")
 
@@ -60,7 +64,10 @@ def attention(name: str, student: Student) -> str:
         return f"Another Python or NumPy may not raise this ({error}: {detail})."
     if reason := _in_the_cells(about, in_wasm):
         return reason
-    if in_wasm and (found := MACHINE.search(_with_modules(_code(about), student.work))):
+    code = _with_modules(_code(about), student.work)
+    if found := LOOKING.search(code):
+        return f"It looks for files (`{found[0]}`), and the grader has only those that it names."
+    if in_wasm and (found := MACHINE.search(code)):
         return f"It uses `{found[1]}`, which sees another kind of machine here."
     if name in student.work.get("passed", []):
         return "The saved notebook shows that it passed, perhaps with another Python or NumPy."
