@@ -73,14 +73,16 @@ def distinct(submissions: list[Submission]) -> list[Submission]:
     dated = {submission.code for submission in submissions if submission.serial}
     kept = [s for s in submissions if s.serial or s.code not in dated]
     kept.sort(key=lambda s: (s.chosen, _series(s) if s.serial else "", s.serial, s.code, s.arrived))
-    merged = []
-    for _, copies in itertools.groupby(kept, lambda submission: submission.code):
+    merged: dict[tuple, Submission] = {}
+    for code, copies in itertools.groupby(kept, lambda submission: submission.code):
         arrivals = [(last := copy).arrived for copy in copies]
+        # Work that comes back after other work may be from an old download that was zipped again.
+        serial = 0 if merged.pop(key := (code, _series(last)), None) else last.serial
         arrived = (
             max(arrivals) if last.chosen or last.sender.platform == "gradescope" else min(arrivals)
         )
-        merged.append(dataclasses.replace(last, arrived=arrived))
-    return merged
+        merged[key] = dataclasses.replace(last, arrived=arrived, serial=serial)
+    return list(merged.values())
 
 
 def _series(submission: Submission) -> str:

@@ -164,6 +164,17 @@ def test_a_zip_is_made_again_after_a_renaming(desk):
     assert desk.grade(path).totals == {"A": "1", "B": "", "C": "7"}
 
 
+@pytest.mark.parametrize("when, total", [("with 1 points", "1"), ("with 7 points", "7")])
+def test_an_old_moodle_download_is_zipped_again(desk, when, total):
+    old = {f"A_1{M}/x.ipynb": desk.worth(1), f"B_2{M}/x.ipynb": desk.worth(2)}
+    desk.grade(old)
+    desk.grade(old | {f"A_1{M}/x.ipynb": desk.worth(7)})
+    result = desk.grade(again := desk.zip(old))
+    assert result.totals == {"A": "", "B": "2"}
+    desk.answer(result, when)
+    assert desk.grade(again).totals == {"A": total, "B": "2"}
+
+
 def test_gradescope_loses_a_partner_and_goes_back_to_an_earlier_submission(desk):
     def export(**submissions):
         listing, files = {}, {}
