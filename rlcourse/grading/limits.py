@@ -20,6 +20,7 @@ SECONDS = 20.0  # of processor time, for an exercise, and for each statement of 
 NOTEBOOK_TIMES = 15  # all its statements together may take this many times as long
 RESTART_SECONDS = 1.0  # the least that running them again counts for
 START_SECONDS = 60.0  # for a fresh process; exceeding it is the grader's fault
+CHECK_SECONDS = 30.0  # more than SECONDS, before a check itself is stopped
 MEMORY_MB = 2048  # for each process
 V8_MB = 500  # more, for WebAssembly's engine and its files
 PROCESSES = 100  # threads included

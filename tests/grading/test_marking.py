@@ -1,5 +1,6 @@
 """From a work to its verdicts: what asks for attention, old notebooks, and `rlcourse check`."""
 
+import dataclasses
 import json
 import os
 import shutil
@@ -292,3 +293,17 @@ def test_the_slow_grammar_is_still_there_to_skip():
     patch = "from rlcourse.grading import skip_iri_grammar; skip_iri_grammar()\n"
     said = [subprocess.check_output([sys.executable, "-c", p + script]) for p in ("", patch)]
     assert [text.strip() for text in said] == [b"True", b"False"]
+
+
+def test_an_endless_loop_in_a_check_is_a_fault_and_costs_no_other_mark(toy, monkeypatch):
+    def endless(t):
+        while True:
+            pass
+
+    monkeypatch.setattr(limits, "CHECK_SECONDS", 0)
+    double = load("toy", [toy.checks])["double"]
+    exercises = {"first": dataclasses.replace(double, check=endless), "double": double}
+    cells = [toy.setup, "def double(x): return 2 * x", "first = double"]
+    first, second = mark(cells, exercises, seconds=2).values()
+    assert first["status"] == "grader fault" and "endless loop" in first["detail"]
+    assert second["status"] == "passed"

@@ -1,8 +1,10 @@
 """Sharing jobs among nbval processes, and the patches that make those start sooner."""
 
 import inspect
+import os
 import subprocess
 import sys
+import time
 
 import pytest
 from jupyter_client.client import KernelClient
@@ -130,3 +132,19 @@ def test_a_check_may_print_and_warn(toy, tmp_path, sandbox_option):
     options = "--out", tmp_path / "out", "--checks", tmp_path / "checks", *sandbox_option
     assert "checking" in check and toy.run("grade", tmp_path / "A.ipynb", *options).code == 0
     assert toy.table(tmp_path / "out/grades.csv")[0]["total"] == "7"
+
+
+def test_a_killed_run_leaves_no_scratch_folder(tmp_path):
+    script = "import os; from rlcourse.grading.running.nbval_process import Nbval\n"
+    script += "nbval = Nbval(); print(*os.listdir(), flush=True); os._exit(1)"
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        capture_output=True,
+    )
+    [scratch] = done.stdout.decode().split()
+    deadline = time.monotonic() + 60
+    while (tmp_path / scratch).exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

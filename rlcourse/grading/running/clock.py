@@ -1,7 +1,12 @@
 """The time that a child has used. It is processor time, so a busy machine changes no mark."""
 
+import _thread
 import contextlib
+import signal
+import sys
+import threading
 import time
+from collections.abc import Iterator
 
 from rlcourse.grading import limits
 
@@ -50,3 +55,30 @@ class Clock:
                 self.memory_mb = max(self.memory_mb, process.memory_info().rss / limits.MB)
         self._measuring += time.thread_time() - began
         return used
+
+
+@contextlib.contextmanager
+def at_most(seconds: float) -> Iterator[None]:
+    """Raise `TimeoutError` in the block once this process itself has worked for so long."""
+    if sys.platform == "emscripten":  # a page has no threads, but it has a Stop button
+        yield
+        return
+    ended, deadline = threading.Event(), time.process_time() + seconds
+
+    def watch() -> None:
+        while not ended.wait(INTERVAL):
+            if time.process_time() > deadline:
+                return _thread.interrupt_main()
+
+    def give_up(*_: object) -> None:
+        if time.process_time() <= deadline:
+            raise KeyboardInterrupt
+        raise TimeoutError(f"it worked for more than {seconds:g} s. Is there an endless loop?")
+
+    usual = signal.signal(signal.SIGINT, give_up)
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        signal.signal(signal.SIGINT, usual)

@@ -11,7 +11,7 @@ from rlcourse.checks.framework.exercise import Exercise, load
 from rlcourse.checks.framework.verdict import FAILED, FAULT, NOT_ATTEMPTED, PASSED, Verdict, judge
 from rlcourse.grading import limits
 from rlcourse.grading.records import IN_WASM, Record, Settings, read
-from rlcourse.grading.running import doubts, explaining, sandbox
+from rlcourse.grading.running import clock, doubts, explaining, sandbox
 from rlcourse.grading.running.process import CRASHED, KILLED, CannotStart, Lost
 from rlcourse.grading.running.student import OutOfTime, Student
 from rlcourse.notebook import stored
@@ -108,4 +108,5 @@ class Marking:
         if not about.defined:
             return Verdict(NOT_ATTEMPTED, detail=f"No cell defines `{name}`.")
         seed = [*self.seed, int(stored.digest(name), 16)]
-        return judge(self.exercises[name], self.student, seed)[0]
+        with clock.at_most(self.student.settings.seconds + limits.CHECK_SECONDS):
+            return judge(self.exercises[name], self.student, seed)[0]

@@ -25,7 +25,7 @@ class Nbval:
         self._folder = folder = Path(self._scratch.name)
         with (folder / "log").open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "rlcourse.grading.running.validate"],
+                [sys.executable, "-P", "-m", "rlcourse.grading.running.validate", folder],
                 cwd=folder,
                 env=_environment(folder),
                 stdin=subprocess.PIPE,
@@ -46,7 +46,9 @@ class Nbval:
             self._requests.write(b"\n")
             self._requests.flush()
         if not (reply := self._replies.readline()):
-            log = (self._folder / "log").read_text(errors="replace")
+            log = ""
+            with contextlib.suppress(FileNotFoundError):  # it was stopped, and has tidied up
+                log = (self._folder / "log").read_text(errors="replace")
             raise Trouble(log.strip()[-1500:] or "nbval ended early")
         passed, said = json.loads(reply)
         try:

@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import queue
+import shutil
 import sys
 import threading
 import time
@@ -86,13 +87,15 @@ def _listen(pipe: int, requests: threading.Semaphore) -> None:
     """The parent holds our input open. If it goes, so do we, and all that we started."""
     while os.read(pipe, 1):
         requests.release()
-    _end(0)
+    _end(0, scratch=Path(sys.argv[1]))
 
 
-def _end(code: int) -> NoReturn:
+def _end(code: int, scratch: Path | None = None) -> NoReturn:
     for process in psutil.Process().children(recursive=True):  # the kernel first: it blames nobody
         with contextlib.suppress(psutil.Error):
             process.kill()
+    if scratch:  # a parent that was killed cannot remove it
+        shutil.rmtree(scratch, ignore_errors=True)
     os._exit(code)
 
 
