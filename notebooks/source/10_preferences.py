@@ -192,6 +192,7 @@ def fit_quality(kind, size):
     model, rho = models[kind, size], reviews.reference.p[0]
     y, true = reviews.index("good good good good"), reviews.r[0]
     shown = ["very good fun .", "not dull .", "not good .", "good good good good"]
+    reach = max(5, 1.05 * abs(model).max())
     return [
         live.Plot(
             live.Line([-4, 3], [-4, 3], label="exact", width=1.5),
@@ -200,7 +201,7 @@ def fit_quality(kind, size):
             live.Points(reviews.r[0, y], model[0, y], label="good × 4", marker="star", color="red"),
             xlabel="true reward",
             ylabel="model's reward",
-            ylim=(-5, 5),
+            ylim=(-reach, reach),
         ),
         said(reviews.reference, model, "Four reviews, under ρ", top=4, show=shown),
         live.Readout(
