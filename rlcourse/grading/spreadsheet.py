@@ -2,9 +2,11 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from rlcourse.classroom import CourseError
 from rlcourse.grading import limits
@@ -30,15 +32,26 @@ def read(
     except UnicodeDecodeError:
         raise CourseError(f'{path} is not UTF-8 text. In Excel, save it as "CSV UTF-8".') from None
     csv.field_size_limit(limits.FILE_BYTES)  # Moodle's worksheet holds whole online texts
+    raw = io.StringIO(text, newline="").readlines()
     for separator in ",;\t":
-        stream = io.StringIO(text, newline="")
-        reader = csv.reader(stream, delimiter=separator, skipinitialspace=typed)
-        lines = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
+        reader = csv.reader(raw, delimiter=separator, skipinitialspace=typed)
+        rows = [(reader.line_num, row) for row in reader]
+        lines = [(number, row) for number, row in rows if any(map(str.strip, row))]
         for index, (_, row) in enumerate(lines):
             following = lines[index + 1][1] if index + 1 < len(lines) else []
             if is_heading(row, following):
+                _require_closed_quotes(raw, [end for end, _ in rows], reader.dialect, path)
                 return _rectangular(lines[index:], path, separator, typed)
     return []
+
+
+def _require_closed_quotes(raw: list[str], ends: list[int], dialect: Any, path: Path) -> None:
+    """A quote that is left open would make the lines below it a part of one cell."""
+    for start, end in itertools.pairwise([0, *ends]):
+        try:
+            next(csv.reader(raw[start:end], dialect, strict=end > start + 1))
+        except csv.Error:
+            raise CourseError(f'{path}, line {start + 1}: a quote (") is not closed.') from None
 
 
 def _rectangular(lines: list[Line], path: Path, separator: str, typed: bool) -> list[Line]:

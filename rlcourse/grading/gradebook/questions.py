@@ -65,11 +65,19 @@ def about_owners(marks: Marks) -> dict[Student, list[Question]]:
         elif groups := marks.unsure_groups(row):
             questions[row].append(which_group(row, groups))
         elif groups := possible_groups(row, marks):
-            answers = [answer(f"If in {g.title}", row.id, f"worked with {g.id}") for g in groups]
+            answers = [
+                answer(f"If in {joined(g, marks)}", row.id, f"worked with {g.id}") for g in groups
+            ]
             answers.append(answer("If not", row.id, f"not with {' '.join(g.id for g in groups)}"))
             text = "In which group? Canvas files a group's work under only one of its members."
             questions[row].append(Question(text, tuple(answers)))
     return questions
+
+
+def joined(group: Student, marks: Marks) -> str:
+    """The group, and any other that its member is said to have worked with."""
+    others = (s for row in group.rows() for s in marks.senders(row) if s.name != group.name)
+    return " and ".join(dict.fromkeys([group.title, *(s.title for s in others if s.is_group)]))
 
 
 def which_group(student: Student, groups: list[Student]) -> Question:
@@ -171,6 +179,28 @@ def still_theirs(
     keep = answer("If it is theirs too", team[0].id, f"keep {work.code}")
     ignore = answer("If not", team[0].id, f"ignore {work.code}")
     return [Question(f"Is {work.title} theirs? It came again under another name.", (keep, ignore))]
+
+
+def given_twice(
+    student: Student, history: History, marks: Marks, given: list[tuple[Student, str, str]]
+) -> list[Question]:
+    """Ask if another --for gave the same notebook to somebody else. It may have been a correction.
+
+    `given` has the row, the source and the content of each file that was given with --for.
+    """
+    if not history.counted or not history.counted.submission.chosen:
+        return []
+    notebook, team = history.counted.notebooks[0], marks.team(student)
+    holders = [(row, source) for row, source, content in given if content == notebook.content]
+    own = {source for row, source in holders if row in team}
+    others = {row for row, _ in holders} - {row for row, source in holders if source in own}
+    is_kept = any(notebook.code in marks.said[member, "keep"] for member in team)
+    if is_kept or not others or not history.counted.answered:
+        return []
+    keep = answer("If it is theirs too", team[0].id, f"keep {notebook.code}")
+    ignore = answer("If not", team[0].id, f"ignore {notebook.code}")
+    names = "; ".join(sorted(row.title for row in others))
+    return [Question(f"Is {notebook.title} theirs? It was also given to {names}.", (keep, ignore))]
 
 
 def which_assignment(assignment: Assignment, chapters: Counter[str]) -> Question:

@@ -84,6 +84,13 @@ class Gradebook:
         self.seen = Seen()
         in_order = sorted(submissions, key=lambda submission: submission.arrived)
         self._last_seen = {submission.source: submission.arrived for submission in in_order}
+        self._given = [
+            (row, each.source, d.content)
+            for row in self.marks.rows()
+            for each in self.marks.submissions(row)
+            for d in each.documents
+            if each.chosen and self.marks.ignored[row].keys().isdisjoint([each.code, d.code])
+        ]
         self._questions = questions.about_owners(self.marks)
         if not self.assignment.is_named and counting.evident(chapters) != self.assignment.name:
             for student in self.marks.rows():
@@ -127,6 +134,7 @@ class Gradebook:
             row.questions += questions.own_or_ours(history, self.marks.team(student)[0].id)
             row.questions += questions.one_group(student, history, self.marks)
             row.questions += questions.still_theirs(student, history, self.marks, self._last_seen)
+            row.questions += questions.given_twice(student, history, self.marks, self._given)
             row.questions += self._what_is_missing(row)
             works = [written.renumbered(work) for _, work in shown]
             now = seen.hashes(

@@ -125,6 +125,50 @@ def test_an_old_command_with_for_is_repeated(desk):
     assert desk.grade(first, "--for", 11).totals["A, Student"] == "7"
 
 
+@pytest.mark.parametrize("again", ["saved again", "unpacked", "in a folder with the next"])
+def test_one_notebook_is_given_to_two_students_in_turn(desk, toy, again):
+    download = desk.zip({"astudent_11_901_hw.ipynb": desk.worth(1)})
+    desk.grade(download, *roster(desk, CLASS))
+    mail = toy.folder(desk.folder / "mail", {"hw.ipynb": desk.worth(7)})
+    if again == "in a folder with the next":
+        desk.grade(mail, "--for", 12)
+        result = desk.grade(toy.folder(mail, {"next.ipynb": desk.worth(2)}), "--for", 11)
+    else:
+        first = {"hw.ipynb" if again == "unpacked" else "hw (1).ipynb": desk.worth(7)}
+        desk.grade(first | {"notes.txt": b"Hello"}, "--for", 11)
+        result = desk.grade(mail / "hw.ipynb", "--for", 12)
+    assert list(result.totals.values()) == ["", "", ""] and not sent(desk)
+    desk.mark(re.search(r",11,ignore.*", result.out)[0])
+    own = "2" if "folder" in again else "1"
+    assert list(desk.grade(download).totals.values()) == [own, "7", ""]
+    desk.mark(*re.findall(r",1\d,keep.*", result.out))
+    assert list(desk.grade(download).totals.values()) == ["7", "7", ""]
+
+
+def test_a_partner_is_added_to_a_file_that_was_given(desk):
+    desk.grade(mail := desk.zip({"hw.ipynb": desk.worth(7)}), *roster(desk, CLASS), "--for", 11)
+    assert list(desk.grade(mail, "--for", 11, "--for", 12).totals.values()) == ["7", "7", ""]
+
+
+def test_an_answer_names_every_group_that_it_would_join(desk):
+    other = {"blue_13_903_hw.ipynb": desk.worth(1)}
+    desk.grade(other | {"red_11_901_hw.ipynb": desk.worth(7)}, *roster(desk, CLASS))
+    desk.mark(",11,worked with 13,,,")
+    result = desk.grade(other | {"red_12_905_hw.ipynb": desk.worth(7)})
+    assert "If in red 11 and blue 13:" in result.out and "If in red 11:" not in result.out
+
+
+@pytest.mark.parametrize("below", ["PRIVATE", '"PRIVATE, too"', 'He said "PRIVATE"'])
+def test_an_open_quote_does_not_swallow_the_lines_below(desk, below):
+    files = {"astudent_11_901_hw.ipynb": desk.worth(7), "bstudent_12_902_hw.ipynb": desk.worth(7)}
+    desk.grade(download := desk.zip(files), *roster(desk, CLASS))
+    lines = [",12,twice,1,,Fine", ',11,twice,1,,"Close, but', f",12,adjustment,-1,,{below}"]
+    desk.mark(*lines)
+    assert "line 3: a quote" in desk.grade(download).err and "PRIVATE" not in str(sent(desk))
+    desk.mark(*lines[:2], 'wrong"', ',12,adjustment,-1,,"Late" ')
+    assert desk.grade(download).code == 0
+
+
 def test_a_file_for_a_group_goes_to_those_who_were_in_it(desk):
     download = desk.zip({f"Red_1{M}/x.ipynb": desk.worth(6), f"Blue_2{M}/x.ipynb": desk.worth(2)})
     desk.grade(download, *roster(desk, NO_GRADES))
