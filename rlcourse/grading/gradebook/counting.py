@@ -5,9 +5,8 @@ latest, or that was given with --for after the others. Anything else is a questi
 """
 
 import dataclasses
-import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Set
 
 from rlcourse.checks.framework.verdict import FAULT, PASSED, Verdict
@@ -56,8 +55,6 @@ class Score:
         new, old = self.submission, other.submission
         if new.chosen:
             return new.arrived > old.arrived
-        if new.sender.platform == "gradescope" and new.arrived < old.arrived:
-            return False  # a student can make an earlier submission the active one again
         return _series(new) == _series(old) and new.serial > old.serial > 0
 
     def leaves_out(self, other: "Score", by_hand: Collection[str]) -> bool:
@@ -70,19 +67,34 @@ class Score:
 
 def distinct(submissions: list[Submission]) -> list[Submission]:
     """Each submission once, though it may be in many downloads. The latest come last."""
-    dated = {submission.code for submission in submissions if submission.serial}
-    kept = [s for s in submissions if s.serial or s.code not in dated]
-    kept.sort(key=lambda s: (s.chosen, _series(s) if s.serial else "", s.serial, s.code, s.arrived))
-    merged: dict[tuple, Submission] = {}
-    for code, copies in itertools.groupby(kept, lambda submission: submission.code):
-        arrivals = [(last := copy).arrived for copy in copies]
-        # Work that comes back after other work may be from an old download that was zipped again.
-        serial = 0 if merged.pop(key := (code, _series(last)), None) else last.serial
-        arrived = (
-            max(arrivals) if last.chosen or last.sender.platform == "gradescope" else min(arrivals)
-        )
-        merged[key] = dataclasses.replace(last, arrived=arrived, serial=serial)
-    return list(merged.values())
+    copies = defaultdict(list)
+    for each in sorted(submissions, key=lambda s: (s.serial, s.arrived)):
+        copies[each.code].append(each)
+    merged = [_merged(same, copies.values()) for same in copies.values()]
+    return sorted(
+        merged, key=lambda s: (s.chosen, _series(s) if s.serial else "", s.serial, s.code)
+    )
+
+
+def _merged(copies: list[Submission], everything: Iterable[list[Submission]]) -> Submission:
+    """Work that comes back after other work gets that work's date, so nothing orders the two.
+
+    An old download may have been zipped again. A student may have chosen an earlier attempt, as on
+    Gradescope, or deleted their newest file, which makes Moodle's dates go back.
+    """
+    copies = [copy for copy in copies if copy.serial] or copies
+    last, arrivals, ties = copies[-1], [copy.arrived for copy in copies], []
+    for other, *more in (others[::-1] for others in everything):
+        is_part = {d.code for d in last.documents} < {d.code for d in other.documents}
+        is_later = max(arrivals) > max(each.arrived for each in [other, *more])
+        is_back = is_later and (is_part or last.sender.platform == "gradescope")
+        is_between = copies[0].serial < other.serial < last.serial
+        if _series(other) == _series(last) and (
+            is_between or is_back and other.serial > last.serial > 0
+        ):
+            ties.append(other.serial)
+    arrived = max(arrivals) if last.chosen else min(arrivals)
+    return dataclasses.replace(last, arrived=arrived, serial=max(ties, default=last.serial))
 
 
 def _series(submission: Submission) -> str:

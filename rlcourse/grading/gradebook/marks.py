@@ -44,8 +44,7 @@ class Marks:
         self.ignored: dict[Student, dict[str, str]] = defaultdict(dict)  # the reasons, by code
         self._partners: dict[Student, list[Student]] = defaultdict(list)
         self._teams: dict[Student, list[Student]] = {}
-        self._own: dict[Student, dict[str, list[Mark]]] = defaultdict(dict)  # one from each file
-        self._of_group: dict[Student, dict[str, list[Mark]]] = defaultdict(dict)
+        self._given: dict[Student, dict[str, list[Mark]]] = defaultdict(dict)
         self.chosen: dict[tuple[Student, str], float] = {}  # by row and item
         self._senders: dict[Student, list[Student]] = defaultdict(list)
 
@@ -95,13 +94,13 @@ class Marks:
         return [each for sender in dict.fromkeys(self.senders(student)) for each in sender.sent]
 
     def of(self, student: Student) -> dict[str, list[Mark]]:
-        """A student's marks by item: their own, then their group's, and then their partners'."""
+        """A student's marks by item: their own and their group's, or else their partners'."""
         chain = [student]
         for member in chain:
             chain += [partner for partner in self._partners[member] if partner not in chain]
-        shared = {k: v for s in chain[::-1] for k, v in (self._of_group[s] | self._own[s]).items()}
+        shared = {k: v for s in chain[::-1] for k, v in self._given[s].items()}
         shared.pop(ADJUSTMENT, None)
-        return shared | self._of_group[student] | self._own[student]
+        return shared | self._given[student]
 
     def _merge(self, lines: list[tuple[Line, str]]) -> None:
         merges = []
@@ -165,6 +164,9 @@ class Marks:
                 points = as_number(line.points.removesuffix("%") if is_percent else line.points)
                 if item.startswith("written ") and item not in most:
                     raise ValueError(f"say under out_of how much {item} is worth")
+                is_known = item in most or item == ADJUSTMENT
+                if is_known and line.out_of and as_number(line.out_of) != most.get(item):
+                    raise ValueError(f"{item} is not out of {line.out_of}; write decimals as 1.5")
                 if item in most and not 0 <= points <= most[item]:
                     raise ValueError(f"{item} takes 0 to {most[item]:g} points")
                 is_group = student.is_group or len(student.rows()) > 1
@@ -172,8 +174,8 @@ class Marks:
                 teams = (self.team(row) if student.is_group else [row] for row in rows)
                 given_to = "" if is_group else student.seen_as
                 for row in set().union(*teams):
-                    marks = (self._of_group if is_group else self._own)[row].setdefault(item, [])
-                    if any(mark.by == line.path.name for mark in marks):
+                    marks = self._given[row].setdefault(item, [])
+                    if any((m.by, m.given_to) == (line.path.name, given_to) for m in marks):
                         raise ValueError(f"this student already has a mark for {item}")
                     marks.append(Mark(points, line.reason, is_percent, given_to, line.path.name))
 

@@ -164,15 +164,15 @@ def one_group(student: Student, history: History, marks: Marks) -> list[Question
 
 
 def still_theirs(
-    student: Student, history: History, marks: Marks, last_seen: dict[str, int]
+    student: Student, history: History, marks: Marks, last_seen: dict[str, tuple[bool, int]]
 ) -> list[Question]:
     """Ask if a later download has the same files under other names only, as after a renaming.
 
-    `last_seen` is the last download that held each source.
+    `last_seen` has the `Submission.rank` of the last download that held each source.
     """
     if not history.counted or not (work := history.counted.submission).source or work.chosen:
         return []
-    own = max(s.arrived for s in marks.submissions(student) if s.source == work.source)
+    own = max(s.rank for s in marks.submissions(student) if s.source == work.source)
     team = marks.team(student)
     if own == last_seen[work.source] or any(work.code in marks.said[s, "keep"] for s in team):
         return []
@@ -233,7 +233,7 @@ def mark_by_hand(exercises: list[str], problem: str, who: str) -> Question:
 def which_mark(item: str, marks: list[Mark], who: str) -> Question:
     given = {f"{mark.points:g}{'%' * mark.is_percent}": mark.by for mark in reversed(marks)}
     answers = (answer(f"For {by}'s {n}", who, f"choose {n} for {item}") for n, by in given.items())
-    return Question(f"Which mark counts for {item}? The markers differ.", tuple(answers))
+    return Question(f"Which mark counts for {item}? The marks differ.", tuple(answers))
 
 
 def still_holds(items: list[str], who: str, code: str) -> Question:

@@ -82,8 +82,8 @@ class Gradebook:
         self.marks = Marks(lines, self.students, self.assignment, others)
         self.written = Written(submissions, self.marks, markers, course)
         self.seen = Seen()
-        in_order = sorted(submissions, key=lambda submission: submission.arrived)
-        self._last_seen = {submission.source: submission.arrived for submission in in_order}
+        in_order = sorted(submissions, key=lambda submission: submission.rank)
+        self._last_seen = {submission.source: submission.rank for submission in in_order}
         self._given = [
             (row, each.source, d.content)
             for row in self.marks.rows()

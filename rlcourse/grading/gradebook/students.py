@@ -96,7 +96,8 @@ class Students:
         for s in self.all:
             known = {s.sender, *(a for each in s.sent for a in (each.sender, each.former) if a)}
             logins = s.person.logins if s.person else ()
-            ids = [s.id, *logins, *(x for a in known for x in (a.key, a.id, a.section, a.login))]
+            ids = [s.id, s.title, *logins]
+            ids += [x for a in known for x in (a.key, a.id, a.section, a.login)]
             self._typed_ids.add(s, *map(_normal_id, ids))
             self._typed_names.add(s, *(normal(sender.name) for sender in known))
 

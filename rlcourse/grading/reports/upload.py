@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from rlcourse.checks.framework.verdict import FAULT
 from rlcourse.grading.gradebook.marks import Marks
 from rlcourse.grading.gradebook.questions import Answer, Question, answer, line
 from rlcourse.grading.gradebook.rows import Row
@@ -52,7 +53,7 @@ class Upload:
             }
             ledger.see({person.id: self._cell(person) for person in roster.people}, dates)
         for row in rows:
-            if row.student.person and not row.questions:
+            if row.student.person and not row.questions and row.outcome != FAULT:
                 self._merge(row, row.student.person)
         self._ask_what_arrived()
         self._list_locks()

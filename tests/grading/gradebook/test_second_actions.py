@@ -219,6 +219,64 @@ def test_an_old_moodle_download_is_zipped_again(desk, when, total):
     assert desk.grade(again).totals == {"A": total, "B": "2"}
 
 
+@pytest.mark.parametrize("was_alone", [False, True])
+def test_a_student_deletes_their_newest_file_on_moodle(desk, was_alone):
+    """The dates in the zip may be those of the files, so the later download has earlier dates."""
+    alone = {f"A_1{M}/x.ipynb": desk.worth(1), f"B_2{M}/x.ipynb": desk.worth(2)}
+    if was_alone:
+        desk.grade(desk.zip(alone, day=10))
+    result = desk.grade(both := desk.zip(alone | {f"A_1{M}/y.ipynb": desk.worth(7)}, day=11))
+    assert result.totals == {"A": "7", "B": "2"}
+    result = desk.grade(desk.zip(alone, day=10))
+    assert result.totals == desk.grade(both).totals == {"A": "", "B": "2"}
+    assert desk.grade(desk.zip(alone | {f"A_1{M}/x.ipynb": desk.worth(3)}, 12)).totals["A"] == "3"
+
+
+@pytest.mark.parametrize("is_folder_first", [False, True])
+def test_a_folder_is_graded_after_one_of_its_files_was_given_away(desk, toy, is_folder_first):
+    desk.grade({"astudent_11_901_hw.ipynb": desk.worth(1)}, *roster(desk, CLASS))
+    files = {"Student B.ipynb": desk.worth(7), "Student A.ipynb": desk.worth(1)}
+    mail = toy.folder(desk.folder / "mail", files)
+    if is_folder_first:
+        desk.grade(mail)
+    desk.grade(mail / "Student B.ipynb", "--for", 13)
+    (mail / "Student A.ipynb").rename(mail / "A Student.ipynb")
+    result = desk.grade(mail)
+    assert list(result.totals.values()) == ["1", "", "7"]
+    desk.answer(result, "If not")
+    assert "Questions" not in desk.grade(mail).out
+
+
+@pytest.mark.parametrize("item, totals", [("adjustment", ["6", "5"]), ("twice", ["4", "5"])])
+def test_a_members_line_does_not_silently_replace_the_groups(desk, item, totals):
+    download = desk.zip({f"Red_1{M}/x.ipynb": desk.worth(7)})
+    desk.grade(download, *roster(desk, NO_GRADES))
+    sign = "-" * (item == "adjustment")
+    desk.mark(f"Red,,{item},{sign}2,,Late", f"Student B,,{item},{sign}1,,Absent")
+    result = desk.grade(download)
+    assert [result.totals[name] for name in ("Student B", "Élève O'A")] == ["", "5"]
+    desk.answer(result, f"'s {sign}1")
+    assert [desk.grade(download).totals[name] for name in ("Student B", "Élève O'A")] == totals
+
+
+@pytest.mark.parametrize("line", ["twice,1,5,Nearly", "adjustment,-0,5,Late"])
+def test_a_decimal_comma_is_not_taken_for_two_cells(desk, line):
+    desk.grade(download := desk.zip({"a_11_901_hw.ipynb": desk.worth(7)}))
+    desk.mark(f",11,{line}")
+    assert "write decimals as 1.5" in desk.grade(download).err
+    desk.mark("a 11,,twice,1.5,4,The name is as the run prints it")
+    assert desk.grade(download).totals == {"a": "4.5"}
+
+
+def test_work_that_waits_for_the_next_run_is_not_said_to_be_gone(desk):
+    files = {"studenta_11_901_hw.ipynb": desk.worth(5), "studentc_12_902_hw.ipynb": desk.worth(1)}
+    desk.grade(files, *exported(desk, "", "", ""))
+    download = desk.zip(files | {"studentc_12_950_hw.ipynb": desk.worth(7)})
+    assert "Questions" not in desk.grade(download, *exported(desk, 5, 1, ""), "--student", 11).out
+    desk.grade(download, *exported(desk, 5, 1, ""))
+    assert uploaded(desk)[1].endswith("user12,RL,7")
+
+
 def test_gradescope_loses_a_partner_and_goes_back_to_an_earlier_submission(desk):
     def export(**submissions):
         listing, files = {}, {}
