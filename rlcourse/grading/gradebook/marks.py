@@ -130,7 +130,9 @@ class Marks:
                 raise ValueError('write it as "choose 2.5 for written 1"')
             self.chosen[student, choice[2]] = as_number(choice[1].removesuffix("%"))
         elif verb == "ignore":
-            code = _code_of(rest, self.submissions(student))
+            # After a change of name, it may be an open question whether the work is still theirs.
+            strays = {each.code for s in self.students.all if s.is_unknown for each in s.sent}
+            code = rest if rest in strays else _code_of(rest, self.submissions(student))
             for member in self.team(student):
                 self.ignored[member].setdefault(code, "")
             self.ignored[student][code] = reason

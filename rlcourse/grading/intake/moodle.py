@@ -13,7 +13,7 @@ NAME = re.compile(r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?
 
 
 def sort(download: Download) -> Sorting:
-    # The dates in Moodle's zip say when it was made. Those of unpacked files may say anything.
+    # Moodle's zip has its own date or its files'. Unpacked files may have any date.
     made = int(max(file.modified for file in download.files)) if download.saved else 0
 
     def labels(part: str) -> list[Label]:

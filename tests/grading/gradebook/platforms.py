@@ -41,10 +41,10 @@ def from_csv(data):
     return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
 
 
-def as_zip(files, when=START):
+def as_zip(files, when=lambda content: START):
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
         for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name, when.timetuple()[:6]), content)
+            archive.writestr(zipfile.ZipInfo(name, when(content).timetuple()[:6]), content)
     return stream.getvalue()
 
 
@@ -166,9 +166,12 @@ class Moodle(Platform):
         self.group_ids = dict(zip(rng.sample(groups, len(groups)), range(1, 99), strict=False))
         for number, person in enumerate(rng.sample(people, len(people)), 1):
             person.id = str(number)  # so the groups' ids are also participants' numbers
-        self.modified = {}
+        self.modified, self.saved = {}, {}
+        self.has_file_dates = rng.random() < 0.5  # as in the recorded downloads, or else the zip's
 
     def hand_in(self, person, files):
+        self.tick()
+        self.saved = dict.fromkeys(files.values(), self.now) | self.saved
         self.current[person.group or person] = files
 
     def set_grade(self, person, grade):
@@ -184,7 +187,7 @@ class Moodle(Platform):
             entries |= {
                 prefix + own: files[own] for own in self.rng.sample(list(files), len(files))
             }
-        return as_zip(entries, self.now)
+        return as_zip(entries, self.saved.get if self.has_file_dates else lambda _: self.now)
 
     def export(self):
         lines = [list(self.heading)]

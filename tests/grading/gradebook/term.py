@@ -69,7 +69,7 @@ class Term:
         if not self.is_plain:
             actions += [self.email] * 4 + [self.type_a_grade, self.mark_by_hand, self.look_again]
             actions += [self.upload_with_an_old_export, self.set_a_grade_back]
-            actions += [self.change_a_name, self.repeat_an_email]
+            actions += [self.change_a_name, self.repeat_an_email, self.delete_a_file]
         for action in self.rng.choices(actions, k=self.rng.randint(4, 14)):
             self.platform.tick()
             self.log.append(action.__name__)
@@ -186,6 +186,18 @@ class Term:
         path = self.save(f"{work.time}/inbox/{name}.ipynb", work.files["hw.ipynb"])
         self.emails.append((path, *options))
         self.grade(path, *options)
+
+    def delete_a_file(self):
+        """A student adds a better notebook to their submission, and later takes it away."""
+        person = self.rng.choice(self.people)
+        added, kept = (self.work(self.platform.members(person), "whole") for _ in range(2))
+        if kept.points >= added.points:
+            return
+        self.platform.hand_in(person, kept.files)
+        for work, more in [(added, {"added.ipynb": added.files["hw.ipynb"]}), (kept, {})]:
+            self.platform.hand_in(person, kept.files | more)
+            self.on_platform[person.group or person] = work
+            self.download(now=True)
 
     def change_a_name(self):
         self.rng.choice(self.people).last = f"N{len(self.log)}"

@@ -10,7 +10,7 @@ from tests.grading.gradebook.term import Term
 pytestmark = pytest.mark.usefixtures("desk")
 
 
-@pytest.mark.parametrize("seed", [*range(45), 3188, 3408])
+@pytest.mark.parametrize("seed", [*range(45), 3171, 3401])
 def test_every_grade_is_true_or_asked_about(tmp_path, seed):
     assert Term(tmp_path, seed).play()["uploads"]
 
@@ -31,6 +31,7 @@ FAULTS = {
     "scratch replaces the homework": (counting.Score, "leaves_out", lambda *_: False),
     "the last to arrive counts": (
         counting.Score, "follows", lambda a, b: a.submission.arrived > b.submission.arrived),
+    "Moodle's dates never go back": (counting, "_merged", lambda copies, _: copies[-1]),
     "--for always counts": (
         counting, "latest", lambda scores, latest=counting.latest:
         latest([score for score in scores if score.submission.chosen] or scores)),
