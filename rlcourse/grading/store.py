@@ -11,7 +11,7 @@ from rlcourse.grading.gradebook.students import Students
 from rlcourse.grading.intake import folders, layout, submissions
 from rlcourse.grading.intake.download import Download, open_download
 from rlcourse.grading.intake.roster import Roster
-from rlcourse.grading.intake.sorting import Sorting
+from rlcourse.grading.intake.sorting import Sorting, stem
 from rlcourse.grading.intake.submissions import Submission
 from rlcourse.grading.records import Records, read, write
 from rlcourse.notebook import stored
@@ -85,9 +85,11 @@ def store(
 
 def _given(download: Download, names: list[str], students: Students) -> Sorting:
     """The download as --for gives it. A group stays a group, as its members may be corrected."""
-    if layout.is_whole_class(download):
-        raise CourseError("--for gives away all of a download, and this one has several students.")
     named = students.named("--for", names)
+    parts = {stem(part) for file in download.files for part in file.parts[len(download.wrappers) :]}
+    others = {s for part in parts for s in students.called(part) if len(download.files) > 1}
+    if layout.is_whole_class(download) or others.difference(*(each.rows() for each in named)):
+        raise CourseError("--for gives away all of a download, and this one has several students.")
     owners = (row for each in named for row in ([each] if each.is_group else each.rows()))
     return folders.one(download, (), *(owner.sender for owner in owners))
 
@@ -95,6 +97,8 @@ def _given(download: Download, names: list[str], students: Students) -> Sorting:
 def _put_in_order(new: list[Submission], before: list[Submission], old: list[Submission]) -> None:
     """New submissions come after the `old` ones. Those that were read `before` keep their place."""
     arrived = max([0, *(submission.arrived for submission in old)]) + 1
+    if any(each.chosen for each in new):  # a corrected --for does not make the file newer
+        arrived = min([arrived, *(each.arrived for each in before if each.chosen)])
     same = {(each.code, each.sender.key): each for each in before}
     on_canvas = {
         d.code: s.serial for s in old if s.sender.platform == "canvas" for d in s.documents

@@ -32,7 +32,10 @@ FINALE = "finale"  # it was left out on purpose
 
 LACKING_ERRORS = {"ImportError", "ModuleNotFoundError", "UsageError", "CalledProcessError"}
 LACKING_ERRORS |= {"OSError", "FileNotFoundError", "PermissionError", "URLError", "BlockingIOError"}
-LACKING_DETAILS = re.compile(r"module '\S+' has no attribute|can't start new thread")
+LACKING_DETAILS = re.compile(
+    r"module '\S+' has no attribute|can't start new thread|File `.+` not found"
+)
+RUNS_A_FILE = re.compile(r"run_line_magic\('run'|(?<![\w.])exec\(")  # which may set any name
 # In the first release, these cells of chapters 1, 2, 5 and 6 set names such as STEP and train
 # outside `if check.ready(...)`. Each is the CRC of a cell without its white space.
 FIRST_FINALES = {0x868B00A0, 0x91FF8DB3, 0x98E3414A, 0xEA1AA508}
@@ -187,6 +190,8 @@ class Session:
             values = {name: self.namespace.get(name) for name in statement.reads}
             data = {n for n, v in values.items() if not (callable(v) or inspect.ismodule(v))}
             gap.names |= statement.binds | (data & self.namespace.keys())
+            if gap.cause == LACKING and RUNS_A_FILE.search(statement.text):
+                gap.names.add("*")
         if not any(gap is known for known in self.gaps):
             self.gaps.append(gap)
 

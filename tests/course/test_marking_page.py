@@ -7,7 +7,9 @@ import random
 import re
 from pathlib import Path
 
+import jupytext
 import pytest
+from nbconvert import PythonExporter
 
 from rlcourse.checks.framework.exercise import module_name
 from rlcourse.classroom import assignment_notebook, blanking, checks_folder, course_root, markup
@@ -134,30 +136,70 @@ def test_only_an_answer_that_is_certainly_blank_is_marked_at_once(hw):
     assert "6 marks are worth 3 points" in json.dumps(hw.worked)
 
 
-@pytest.mark.parametrize("place", ["top", "above its heading", "end", "in the introduction"])
-def test_an_answer_in_the_wrong_place_is_shown_to_the_marker(hw, marker, place):
-    cells = [dict(cell) for cell in hw.blank.cells]
-    headings = [n for n, cell in enumerate(cells) if "# Written problem" in cell["source"]]
-    cells[headings[1] + 1]["source"] = "The other answer."
-    hw.path("A", ".ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
-    if place == "in the introduction":
-        cells[0]["source"] += "\n\nAstray, $x^2$."
-    else:
-        index = {"top": 0, "end": len(cells)}.get(place, headings[0])
-        cells.insert(index, {"cell_type": "markdown", "source": "Astray, $x^2$."})
-    hw.path("B", ".ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
+SCAN = [{"output_type": "display_data", "data": {"image/png": "AAAA"}}]
+ASTRAY = {
+    "text": {"cell_type": "markdown", "source": "Astray, $x^2$."},
+    "comment": {"cell_type": "code", "source": "# Written problem 1\n# Astray."},
+    "scan": {"cell_type": "code", "source": "Image('Astray.jpg')", "outputs": SCAN},
+}
+
+
+def astray(hw, name, *answers, cell=None, place="above"):
+    """Hand in the answers, and one more cell that is not in the place of the first."""
+    hw.hand_in(name, *answers)
+    (path,) = Path("in").glob(f"{name.lower()}student_*")
+    cells = json.loads(path.read_bytes())["cells"]
+    above = next(n for n, cell in enumerate(cells) if "# Written problem" in cell["source"])
+    cells.insert({"top": 0, "above": above, "end": len(cells)}[place], cell)
+    path.write_text(json.dumps({"nbformat": 4, "cells": cells}))
+
+
+@pytest.mark.parametrize(
+    "kind, place", [("text", "top"), ("text", "end"), *((kind, "above") for kind in ASTRAY)]
+)
+def test_an_answer_in_the_wrong_place_is_marked_and_outlasts_late_code(hw, marker, kind, place):
+    astray(hw, "A", "", "The other.", cell={"cell_type": "code", "source": "print(1)  # a try"})
+    astray(hw, "B", "", "The other.", cell=ASTRAY[kind], place=place)
     hw.grade()
     assert [hw.rows[name]["written 1"] for name in "AB"] == ["0", ""]
     assert "perhaps answered elsewhere in the notebook: written 1" in hw.rows["B"]["notes"]
     person = marker("One")
     person.go_to("Astray")
-    assert (
-        "Nothing stands under this heading" in person.answer() and "Exercise" not in person.answer()
-    )
+    assert "Elsewhere in the notebook" in person.answer() and "Exercise" not in person.answer()
+    person.press("f")
+    person.save()
+    for _ in range(2):
+        hw.grade()
+        assert [hw.rows[name]["written 1"] for name in "AB"] == ["0", "3"]
+        hw.hand_in("B")
+
+
+def test_answers_that_point_to_different_text_do_not_share_a_mark(hw, marker):
+    for name, text in {"A": "A proof.", "B": "No idea."}.items():
+        astray(hw, name, "See above.", cell={"cell_type": "markdown", "source": text})
+    astray(hw, "C", "Part 3. " * 20, cell=ASTRAY["text"])
+    hw.grade()
+    person = marker("One")
+    person.go_to("Astray")
+    person.go_to("A proof")
     person.press("f")
     person.save()
     hw.grade()
-    assert [hw.rows[name]["written 1"] for name in "AB"] == ["0", "3"]
+    assert [hw.rows[name]["written 1"] for name in "ABC"] == ["3", "", ""]
+
+
+@pytest.mark.parametrize("form", ["nbconvert", "py:percent", "py:light", "badge"])
+def test_what_an_editor_adds_is_no_answer(hw, form):
+    if form == "badge":
+        link = (
+            '<a href="https://colab.research.google.com/github/a/b"><img alt="Open In Colab"/></a>'
+        )
+        astray(hw, "A", cell={"cell_type": "markdown", "source": link}, place="top")
+    else:
+        is_jupyter = form == "nbconvert"
+        export = PythonExporter().from_notebook_node(hw.blank)[0] if is_jupyter else None
+        hw.path("A", ".py").write_text(export or jupytext.writes(hw.blank, form), "utf-8")
+    assert hw.grade() == {"A": 0}
 
 
 def test_two_markers_share_a_class(hw, marker):

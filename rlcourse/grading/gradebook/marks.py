@@ -177,7 +177,8 @@ class Marks:
                 given_to = "" if is_group else student.seen_as
                 for row in set().union(*teams):
                     marks = self._given[row].setdefault(item, [])
-                    if any((m.by, m.given_to) == (line.path.name, given_to) for m in marks):
+                    rivals = (m for m in marks if m.given_to == given_to or item == ADJUSTMENT)
+                    if any(mark.by == line.path.name for mark in rivals):
                         raise ValueError(f"this student already has a mark for {item}")
                     marks.append(Mark(points, line.reason, is_percent, given_to, line.path.name))
 

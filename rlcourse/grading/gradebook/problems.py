@@ -19,6 +19,7 @@ from rlcourse.notebook import stored
 # What the build writes above a statement. It holds the problem's number and its points.
 HEADING = re.compile(r"(?m)^\s*#+ Written problem \d+:? *(.*)|^\*\*.+ by your instructor\*\* · .*")
 LINK = re.compile(r"(?<!!)\[([^\]\n]*)\]\([^ \n]*\)")  # a release and the site rewrite these
+SHORT = 100  # characters: such an answer, like "See above", may only point to other text
 
 
 class RubricLine(NamedTuple):
@@ -62,7 +63,7 @@ class Answer:
     text: str  # the student's own lines
     is_found: bool  # if not, `parts` has what stands under headings that the assignment lacks
     is_blank: bool
-    loose: str = ""  # if nothing stands under the heading: what the student wrote elsewhere
+    loose: str = ""  # what the student added elsewhere in the notebook
     is_earlier: bool = False  # it is from an earlier submission, as the latest has none
 
 
@@ -149,11 +150,13 @@ def answer(
                 parts[content] = Part(document, item, shown)
                 lines += [line for cell in own for line in cell]
     elsewhere = {d.content for d in [*papers, *(d for d, _ in works if not is_found)]}
-    is_empty = is_found and not parts and not papers
-    texts = [line for _, work in works if is_empty for line in _lines(work["loose"])]
-    loose = "\n".join(line for line in texts if line not in problem.around)
-    code = f"a{stored.digest([problem.name, sorted(parts), sorted(elsewhere) or loose or []])}"
-    is_blank = is_empty and not loose
+    added = sorted({work["loose"] for _, work in works} - {""})
+    known = problem.around.union(lines)
+    loose = "\n".join(line.lstrip("# ") for line in _lines("\n".join(added)) if line not in known)
+    is_short = is_found and not papers and sum(map(len, lines)) < SHORT
+    whole = [problem.name, sorted(parts), sorted(elsewhere), *(added if is_short else [])]
+    code = f"a{stored.digest(whole)}"
+    is_blank = is_found and not (parts or papers or loose)
     return Answer(problem, code, [*parts.values()], "\n".join(lines), is_found, is_blank, loose)
 
 

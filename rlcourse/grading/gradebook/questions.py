@@ -163,46 +163,6 @@ def one_group(student: Student, history: History, marks: Marks) -> list[Question
     return [Question(text, tuple(answers))] if len(answers) > 1 else []
 
 
-def still_theirs(
-    student: Student, history: History, marks: Marks, last_seen: dict[str, tuple[bool, int]]
-) -> list[Question]:
-    """Ask if a later download has the same files under other names only, as after a renaming.
-
-    `last_seen` has the `Submission.rank` of the last download that held each source.
-    """
-    if not history.counted or not (work := history.counted.submission).source or work.chosen:
-        return []
-    own = max(s.rank for s in marks.submissions(student) if s.source == work.source)
-    team = marks.team(student)
-    if own == last_seen[work.source] or any(work.code in marks.said[s, "keep"] for s in team):
-        return []
-    keep = answer("If it is theirs too", team[0].id, f"keep {work.code}")
-    ignore = answer("If not", team[0].id, f"ignore {work.code}")
-    return [Question(f"Is {work.title} theirs? It came again under another name.", (keep, ignore))]
-
-
-def given_twice(
-    student: Student, history: History, marks: Marks, given: list[tuple[Student, str, str]]
-) -> list[Question]:
-    """Ask if another --for gave the same notebook to somebody else. It may have been a correction.
-
-    `given` has the row, the source and the content of each file that was given with --for.
-    """
-    if not history.counted or not history.counted.submission.chosen:
-        return []
-    notebook, team = history.counted.notebooks[0], marks.team(student)
-    holders = [(row, source) for row, source, content in given if content == notebook.content]
-    own = {source for row, source in holders if row in team}
-    others = {row for row, _ in holders} - {row for row, source in holders if source in own}
-    is_kept = any(notebook.code in marks.said[member, "keep"] for member in team)
-    if is_kept or not others or not history.counted.answered:
-        return []
-    keep = answer("If it is theirs too", team[0].id, f"keep {notebook.code}")
-    ignore = answer("If not", team[0].id, f"ignore {notebook.code}")
-    names = "; ".join(sorted(row.title for row in others))
-    return [Question(f"Is {notebook.title} theirs? It was also given to {names}.", (keep, ignore))]
-
-
 def which_assignment(assignment: Assignment, chapters: Counter[str]) -> Question:
     found = ", ".join(f"{count} answered {name}" for name, count in chapters.most_common())
     advice = "If all of it is one assignment, run this again with --assignment NAME"

@@ -8,6 +8,7 @@ from rlcourse.checks.framework.verdict import FAULT
 from rlcourse.grading.assignment import Assignment, Course
 from rlcourse.grading.gradebook import counting, questions, seen
 from rlcourse.grading.gradebook.counting import History, Result, Score
+from rlcourse.grading.gradebook.holders import Holders
 from rlcourse.grading.gradebook.lines import read_lines
 from rlcourse.grading.gradebook.markers import Markers
 from rlcourse.grading.gradebook.marks import ADJUSTMENT, Mark, Marks
@@ -80,17 +81,9 @@ class Gradebook:
         lines = read_lines(records.out)
         markers = Markers.read([line for line in lines if line.answer])
         self.marks = Marks(lines, self.students, self.assignment, others)
-        self.written = Written(submissions, self.marks, markers, course)
+        self.written = Written(submissions, self.marks, markers, course, records)
         self.seen = Seen()
-        in_order = sorted(submissions, key=lambda submission: submission.rank)
-        self._last_seen = {submission.source: submission.rank for submission in in_order}
-        self._given = [
-            (row, each.source, d.content)
-            for row in self.marks.rows()
-            for each in self.marks.submissions(row)
-            for d in each.documents
-            if each.chosen and self.marks.ignored[row].keys().isdisjoint([each.code, d.code])
-        ]
+        self._holders = Holders(self.marks)
         self._questions = questions.about_owners(self.marks)
         if not self.assignment.is_named and counting.evident(chapters) != self.assignment.name:
             for student in self.marks.rows():
@@ -133,8 +126,7 @@ class Gradebook:
             row.questions += questions.which_counts(student, history, self.marks, self.records)
             row.questions += questions.own_or_ours(history, self.marks.team(student)[0].id)
             row.questions += questions.one_group(student, history, self.marks)
-            row.questions += questions.still_theirs(student, history, self.marks, self._last_seen)
-            row.questions += questions.given_twice(student, history, self.marks, self._given)
+            row.questions += dict.fromkeys(self._holders.questions(student, history))
             row.questions += self._what_is_missing(row)
             works = [written.renumbered(work) for _, work in shown]
             now = seen.hashes(

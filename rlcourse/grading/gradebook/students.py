@@ -145,14 +145,19 @@ class Students:
 
     def _by_login_or_name(self, new: Student, logins: list[str]) -> None:
         exact = self._logins.all_of(*map(normal, logins))
-        named = self._names.all_of(*_forms(new.name))
-        if not new.sender.platform:  # a file may be named by a login or an id
-            named += self._logins.all_of(normal(new.name), f"id {normal(new.name)}")
+        named = (
+            self._names.all_of(*_forms(new.name)) if new.sender.platform else self.called(new.name)
+        )
         new.maybe = [] if len(exact) == 1 else list(dict.fromkeys(exact + named))
         fitting = exact or new.maybe
         is_clear = len(fitting) == 1 and self._gone.isdisjoint(_forms(new.name))
         if len(exact) == 1 or (is_clear and not _is_contradicted(logins, fitting[0])):
             new.owners = fitting
+
+    def called(self, name: str) -> list[Student]:
+        """Those whom the name of a file fits. It may be a login or an id."""
+        by_login = self._logins.all_of(normal(name), f"id {normal(name)}")
+        return self._names.all_of(*_forms(name)) + by_login
 
     def _read_canvas(self, senders: list[Student]) -> None:
         """What Canvas's names show together. Only partners share the id of a file."""

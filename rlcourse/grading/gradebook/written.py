@@ -12,16 +12,22 @@ from rlcourse.grading.gradebook.problems import Answer, Problem
 from rlcourse.grading.gradebook.questions import Question
 from rlcourse.grading.gradebook.students import Student
 from rlcourse.grading.intake.submissions import Document, Submission
-from rlcourse.grading.records import Work
+from rlcourse.grading.records import Records, Work
 
 BLANK = Mark(0, "Nothing was written")
 
 
 class Written:
     def __init__(
-        self, found: list[Submission], marks: Marks, markers: Markers, course: Course
+        self,
+        found: list[Submission],
+        marks: Marks,
+        markers: Markers,
+        course: Course,
+        records: Records,
     ) -> None:
         self.marks, self.markers, assignment = marks, markers, marks.assignment
+        self.records = records
         self.problems = problems.read(assignment.name, course)
         if not assignment.written:  # its notebook is not at hand, so only numbers are known
             notebooks = notebooks_in((d for each in found for d in each.documents), assignment)
@@ -44,6 +50,13 @@ class Written:
                 earlier = problems.answer(problem, self.problems, shown, papers)
                 if any(part.document in replaced for part in earlier.parts):
                     answer = dataclasses.replace(earlier, is_earlier=True)
+            for document in history.notebooks if answer.is_blank else ():
+                work = self.records.read_work(document.work)
+                if (
+                    earlier := problems.answer(problem, self.problems, [(document, work)], [])
+                ).loose:
+                    answer = dataclasses.replace(earlier, is_earlier=True)
+                    break
             yield problem.item, answer
 
     def renumbered(self, work: Work) -> Work:

@@ -87,7 +87,7 @@ def _notebook(data: bytes) -> tuple[list[Cell], list[str]]:
 
 def _cell(cell: stamps.Cell) -> Cell:
     kind, text = cell["cell_type"], _text(cell.get("source") or "")
-    is_as_built = kind != "code" and stamps.is_as_built(cell | {"source": text})
+    is_as_built = stamps.is_as_built(cell | {"source": text})
     return Cell(kind, text, cell.get("attachments"), cell.get("outputs"), is_as_built)
 
 

@@ -81,11 +81,6 @@ class Submission:
         return stored.digest(sorted(d.code for d in self.documents if not d.is_extra))[:6]
 
     @property
-    def rank(self) -> tuple[bool, int]:
-        """Whose a file is: a later name counts for more than an earlier one, and --for for most."""
-        return self.chosen, self.arrived
-
-    @property
     def title(self) -> str:
         first = max(self.documents, key=lambda document: len(document.answered))
         return f"{first.title or 'no file'} ({self.code})"

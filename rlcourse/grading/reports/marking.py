@@ -19,7 +19,7 @@ SCRIPTS = ["marking_store.js", "marking.js"]
 GLYPH = re.compile(r"<path .*?</path>")
 BETWEEN_CELLS = re.compile(r"<hr>(?!\n)")  # Markdown's own rule ends its line
 ANOTHER = "<p class='note'>The student also handed in this:</p>"
-LOOSE = "<p class='note'>Nothing stands under this heading. Elsewhere, the student wrote:</p>"
+LOOSE = "<p class='note'>Elsewhere in the notebook, the student added:</p>"
 TOO_LARGE = "<p class='note'>This is too large for this page. Read it on the feedback page.</p>"
 
 
@@ -85,7 +85,7 @@ class Builder:
     def _answer(self, answer: Answer, rows: list[Row]) -> Record:
         html = ANOTHER.join(map(self._part, answer.parts))
         if answer.loose:
-            html = LOOSE + self._typeset({"loose": cut(answer.loose)})["loose"]
+            html += LOOSE + self._typeset({"loose": cut(answer.loose)})["loose"]
         for version in (html, re.sub(r"<img [^>]*>", TOO_LARGE, html), TOO_LARGE):
             if len(packed := zlib.compress(version.encode(errors="replace"), 3)) <= self.room:
                 break

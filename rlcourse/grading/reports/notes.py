@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from rlcourse.grading.gradebook.marks import ADJUSTMENT
 from rlcourse.grading.gradebook.rows import Gradebook, Row
 from rlcourse.grading.gradebook.students import Student
 from rlcourse.grading.intake.download import printable
@@ -40,9 +41,11 @@ def notes(row: Row, book: Gradebook) -> list[str]:
     for item, answer in row.answers.items():
         for own in {part.item for part in answer.parts if answer.is_found} - {item}:
             found.append(f"Problem {own.removeprefix('written ')} of this notebook is now {item}")
-    loose = waiting & {item for item, answer in row.answers.items() if answer.loose}
+    loose = waiting & {
+        item for item, answer in row.answers.items() if answer.loose and not answer.parts
+    }
     found += _listing("Blank, but perhaps answered elsewhere in the notebook", loose)
-    unused = given - {item.column for item in row.items}
+    unused = given - {ADJUSTMENT, *(item.column for item in row.items)}
     return found + _listing("Marks in marks.csv for other exercises are left out", unused)
 
 

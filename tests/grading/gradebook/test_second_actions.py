@@ -242,21 +242,82 @@ def test_a_folder_is_graded_after_one_of_its_files_was_given_away(desk, toy, is_
     desk.grade(mail / "Student B.ipynb", "--for", 13)
     (mail / "Student A.ipynb").rename(mail / "A Student.ipynb")
     result = desk.grade(mail)
-    assert list(result.totals.values()) == ["1", "", "7"]
-    desk.answer(result, "If not")
-    assert "Questions" not in desk.grade(mail).out
+    assert result.totals["B, Student"] == ""
+    desk.mark(*re.findall(r",12,ignore.*", result.out))
+    result = desk.grade(mail)
+    assert list(result.totals.values()) == ["1", "", "7"] and "Questions" not in result.out
 
 
-@pytest.mark.parametrize("item, totals", [("adjustment", ["6", "5"]), ("twice", ["4", "5"])])
-def test_a_members_line_does_not_silently_replace_the_groups(desk, item, totals):
+def test_a_members_line_does_not_silently_replace_the_groups(desk):
     download = desk.zip({f"Red_1{M}/x.ipynb": desk.worth(7)})
     desk.grade(download, *roster(desk, NO_GRADES))
-    sign = "-" * (item == "adjustment")
-    desk.mark(f"Red,,{item},{sign}2,,Late", f"Student B,,{item},{sign}1,,Absent")
+    desk.mark("Red,,twice,2,,On appeal", "Student B,,twice,1,,Absent")
     result = desk.grade(download)
     assert [result.totals[name] for name in ("Student B", "Élève O'A")] == ["", "5"]
-    desk.answer(result, f"'s {sign}1")
-    assert [desk.grade(download).totals[name] for name in ("Student B", "Élève O'A")] == totals
+    desk.answer(result, "'s 1")
+    assert [desk.grade(download).totals[name] for name in ("Student B", "Élève O'A")] == ["4", "5"]
+    desk.mark("Red,,adjustment,-2,,Late", "Student B,,adjustment,-2,,Absent")
+    assert "line 3: this student already has a mark" in desk.grade(download).err
+
+
+@pytest.mark.parametrize("then", ["renamed, with --for", "renamed", "copied", "on the platform"])
+def test_a_file_that_was_given_to_the_wrong_student_turns_up_for_its_owner(desk, toy, then):
+    first = {"astudent_11_901_hw.ipynb": desk.worth(1)}
+    desk.grade(download := desk.zip(first), *roster(desk, CLASS))
+    mail = toy.folder(desk.folder / "mail", {"hw.ipynb": desk.worth(7)})
+    desk.grade(mail / "hw.ipynb", "--for", 11)
+    if then.startswith("renamed"):
+        path = (mail / "hw.ipynb").rename(mail / "Student B.ipynb")
+        result = desk.grade(path, *["--for", 12] * ("--for" in then))
+    else:
+        name = "Student B.ipynb" if then == "copied" else "bstudent_12_950_hw.ipynb"
+        result = desk.grade({name: desk.worth(7)})
+    assert result.totals["A, Student"] == ""
+    desk.mark(*re.findall(r",11,ignore.*|,12,keep.*", result.out))
+    assert list(desk.grade(download).totals.values()) == ["1", "7", ""]
+
+
+def test_a_notebook_that_is_only_shown_is_asked_about_too(desk, toy):
+    desk.grade({"astudent_11_901_hw.ipynb": desk.worth(1)}, *roster(desk, CLASS))
+    mail = toy.folder(desk.folder / "mail", {"hw.ipynb": desk.worth(2, "OF B")})
+    desk.grade(mail, "--for", 12)
+    result = desk.grade(toy.folder(mail, {"hw (1).ipynb": desk.worth(7, "OF C")}), "--for", 13)
+    assert list(result.totals.values()) == ["1", "", ""]
+    desk.mark(*re.findall(r",13,ignore.*", result.out))
+    result = desk.grade(mail, "--for", 13)
+    assert list(result.totals.values()) == ["1", "2", "7"]
+    assert "OF B" not in (desk.out / result.table[2]["feedback"]).read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["Student {}.ipynb", "Student {}/hw.ipynb"])
+def test_a_folder_of_mail_is_not_given_to_one_student(desk, name):
+    desk.grade({"astudent_11_901_hw.ipynb": desk.worth(1)}, *roster(desk, CLASS))
+    mail = desk.zip({name.format("B"): desk.worth(2), name.format("C"): desk.worth(7)})
+    assert "several students" in desk.grade(mail, "--for", 12).err
+    assert list(desk.grade(mail, "--for", 12, "--for", 13).totals.values()) == ["1", "7", "7"]
+
+
+def test_a_corrected_for_does_not_make_an_old_file_the_latest(desk):
+    old, new = (desk.zip({"hw.ipynb": desk.worth(total)}) for total in (1, 7))
+    desk.grade(old, *roster(desk, CLASS), "--for", 12)
+    desk.grade(new, "--for", 11)
+    assert list(desk.grade(old, "--for", 11).totals.values()) == ["7", "", ""]
+
+
+def test_a_former_partners_written_answer_is_asked_about(desk):
+    def export(**submissions):
+        listing = {
+            n: {":submitters": [{":name": s} for s in who]} for n, who in submissions.items()
+        }
+        works = {"submission_1": desk.worth(7, "OF A"), "submission_2": desk.worth(1)}
+        files = {f"{name}/hw.ipynb": works[name] for name in submissions}
+        return desk.grade(files | {"submission_metadata.yml": json.dumps(listing)})
+
+    export(submission_1="ab")
+    desk.answer(export(submission_1="a", submission_2="b"), "If not")
+    result = export(submission_1="a", submission_2="b")
+    assert result.totals == {"a": "7", "b": "1"}
+    assert "OF A" not in (desk.out / result.table[1]["feedback"]).read_text("utf-8")
 
 
 @pytest.mark.parametrize("line", ["twice,1,5,Nearly", "adjustment,-0,5,Late"])
