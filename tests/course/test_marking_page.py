@@ -188,6 +188,21 @@ def test_answers_that_point_to_different_text_do_not_share_a_mark(hw, marker):
     assert [hw.rows[name]["written 1"] for name in "ABC"] == ["3", "", ""]
 
 
+def test_two_scans_in_the_wrong_place_are_two_answers(hw, marker):
+    for name in "AB":
+        pasted = {"scan.png": {"image/png": name * 4}}
+        cell = {
+            "cell_type": "markdown",
+            "source": "![](attachment:scan.png)",
+            "attachments": pasted,
+        }
+        astray(hw, name, cell=cell)
+    hw.grade()
+    person = marker("One")
+    assert "a picture: see the notebook" in person.answer()
+    assert person.text("progress") == "0 of 2 marked"
+
+
 @pytest.mark.parametrize("form", ["nbconvert", "py:percent", "py:light", "badge"])
 def test_what_an_editor_adds_is_no_answer(hw, form):
     if form == "badge":

@@ -152,7 +152,8 @@ def answer(
     elsewhere = {d.content for d in [*papers, *(d for d, _ in works if not is_found)]}
     added = sorted({work["loose"] for _, work in works} - {""})
     known = problem.around.union(lines)
-    loose = "\n".join(line.lstrip("# ") for line in _lines("\n".join(added)) if line not in known)
+    others = (line for text in added for line in _lines(text.partition("\n")[2]))
+    loose = "\n".join(line.lstrip("# ") for line in others if line not in known)
     is_short = is_found and not papers and sum(map(len, lines)) < SHORT
     whole = [problem.name, sorted(parts), sorted(elsewhere), *(added if is_short else [])]
     code = f"a{stored.digest(whole)}"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from rlcourse.classroom import CourseError
 from rlcourse.grading import limits
 from rlcourse.grading.records import Output, Written
-from rlcourse.notebook import stamps
+from rlcourse.notebook import stamps, stored
 
 PROBLEM = re.compile(r"\s*#+ Written problem (\d+)")
 # The course's own headings have a line of facts below them. A student's "Exercise 1.1" has none.
@@ -67,16 +67,19 @@ def find(cells: list[Cell]) -> Written:
 def loose(cells: list[Cell]) -> str:
     """Where an answer may have gone astray: text, comments, pictures, and code below a problem.
 
-    A problem's own cell and the next one are left out.
+    A problem's own cell and the next one are left out. The first line is a hash of the pictures.
     """
-    texts, places = [], Counter[str]()
+    texts, pictures, places = [], list[str](), Counter[str]()
     for item, cell in _under_headings(cells):
         places[item] += 1
+        shown = _output(cell.outputs)["pictures"]
         is_text = cell.kind != "code" or not re.sub("#.*", "", cell.text).strip()
-        is_loose = places[item] > 2 if item else is_text or _output(cell.outputs)["pictures"]
-        if is_loose and not cell.is_as_built:
-            texts.append(PASTED.sub("pasted", NOT_WRITTEN.sub("", cell.text)))
-    return "\n".join(texts)
+        if not cell.is_as_built and (places[item] > 2 if item else is_text or shown):
+            text = _take_pictures(NOT_WRITTEN.sub("", cell.text), cell.attachments, pictures)
+            texts.append(re.sub(r"!\[.*?\]\(pasted.*?\)", "(a picture: see the notebook)", text))
+            pictures += shown
+    text = "\n".join(texts).strip()
+    return text and f"{stored.digest(pictures)}\n{text}"
 
 
 def handed_out(path: Path | None) -> list[Cell]:
