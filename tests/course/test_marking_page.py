@@ -165,7 +165,7 @@ def test_an_answer_in_the_wrong_place_is_marked_and_outlasts_late_code(hw, marke
     assert "perhaps answered elsewhere in the notebook: written 1" in hw.rows["B"]["notes"]
     person = marker("One")
     person.go_to("Astray")
-    assert "Elsewhere in the notebook" in person.answer() and "Exercise" not in person.answer()
+    assert "added text elsewhere" in person.answer() and "Exercise" not in person.answer()
     person.press("f")
     person.save()
     for _ in range(2):
@@ -180,7 +180,10 @@ def test_answers_that_point_to_different_text_do_not_share_a_mark(hw, marker):
     astray(hw, "C", "Part 3. " * 20, cell=ASTRAY["text"])
     hw.grade()
     person = marker("One")
-    person.go_to("Astray")
+    person.go_to("Part 3")
+    assert "Astray" not in person.answer()
+    person.page.click("#answer summary")
+    assert "Astray" in person.answer()
     person.go_to("A proof")
     person.press("f")
     person.save()

@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from rlcourse.grading import limits
-from rlcourse.grading.gradebook.problems import Answer, Part, Problem
+from rlcourse.grading.gradebook.problems import SHORT, Answer, Part, Problem
 from rlcourse.grading.gradebook.rows import Gradebook, Row
 from rlcourse.grading.intake.written import cut
 from rlcourse.grading.records import Record, read, write
@@ -19,7 +19,7 @@ SCRIPTS = ["marking_store.js", "marking.js"]
 GLYPH = re.compile(r"<path .*?</path>")
 BETWEEN_CELLS = re.compile(r"<hr>(?!\n)")  # Markdown's own rule ends its line
 ANOTHER = "<p class='note'>The student also handed in this:</p>"
-LOOSE = "<p class='note'>Elsewhere in the notebook, the student added:</p>"
+LOOSE = "<details{}><summary class='note'>The student added text elsewhere</summary>{}</details>"
 TOO_LARGE = "<p class='note'>This is too large for this page. Read it on the feedback page.</p>"
 
 
@@ -84,8 +84,9 @@ class Builder:
 
     def _answer(self, answer: Answer, rows: list[Row]) -> Record:
         html = ANOTHER.join(map(self._part, answer.parts))
-        if answer.loose:
-            html += LOOSE + self._typeset({"loose": cut(answer.loose)})["loose"]
+        if answer.loose:  # often the student's name, so it is folded below a whole answer
+            text = self._typeset({"loose": cut(answer.loose)})["loose"]
+            html += LOOSE.format(" open" if len(answer.text) < SHORT else "", text)
         for version in (html, re.sub(r"<img [^>]*>", TOO_LARGE, html), TOO_LARGE):
             if len(packed := zlib.compress(version.encode(errors="replace"), 3)) <= self.room:
                 break
