@@ -41,10 +41,18 @@ class Holders:
                     code, others = work.code, self._named_again(student, work)
                 if others and code not in kept:
                     names = "; ".join(sorted(other.title for other in others))
-                    keep = answer("If it is theirs too", team[0].id, f"keep {code}")
-                    ignore = answer("If not", team[0].id, f"ignore {code}")
+                    answers = [
+                        ("If it is theirs too", f"keep {code}"),
+                        ("If not", f"ignore {code}"),
+                    ]
+                    if work.chosen and len(score.documents) > 1:
+                        answers[1:] = [
+                            ("If not, and nor are the files with it", f"ignore {work.code}"),
+                            ("If only this file is not", f"ignore {code}"),
+                        ]
                     yield Question(
-                        f"Is {notebook.title} theirs? It also came for {names}.", (keep, ignore)
+                        f"Is {notebook.title} theirs? It also came for {names}.",
+                        tuple(answer(when, team[0].id, item) for when, item in answers),
                     )
 
     def _given_again(self, student: Student, notebook: Document) -> list[Student]:

@@ -131,10 +131,18 @@ def which_counts(
     for score in latest + earlier:
         rivals = [s for s in scores if s.answered or s in latest]
         rivals = [s for s in rivals if not score.follows(s) or score.leaves_out(s, given)]
-        codes = {rival.submission.code for rival in rivals} - {score.submission.code}
+        codes = {code for rival in rivals if rival != score for code in _to_ignore(rival, score)}
         when = f"If {score.submission.title} counts, with {score.total:g} points"
         answers.append(answer(when, who, *(f"ignore {code}" for code in sorted(codes))))
     return [Question(text, tuple(answers))]
+
+
+def _to_ignore(rival: Score, chosen: Score) -> list[str]:
+    """The whole submission or, so that a scan in it is still read, only its notebooks."""
+    shared = {document.code for document in chosen.documents}
+    own = [document for document in rival.documents if document.code not in shared]
+    notebooks = [document.code for document in own if document.work]
+    return notebooks if 0 < len(notebooks) < len(own) else [rival.submission.code]
 
 
 def own_or_ours(history: History, who: str) -> list[Question]:

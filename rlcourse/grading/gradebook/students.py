@@ -190,7 +190,7 @@ class Students:
             raise LookupError("a student's name or id is missing")
         found = self._typed_ids.all_of(_normal_id(number or name))
         if name:
-            named = self._typed_names.all_of(normal(name))
+            named = self._typed_names.all_of(normal(name)) or self._names.all_of(_words(name))
             rows = {row for student in found for row in student.rows()}
             both = [s for s in named if s in found or set(s.rows()) <= rows]
             found = both if number else named or found

@@ -231,10 +231,10 @@ def test_moodles_lateness_is_noted(desk, text, status, note):
     assert notes.pop("Student B") == note and not any(notes.values())
 
 
-def test_a_name_in_another_order_is_suggested(desk):
+def test_a_misspelt_name_is_suggested_in_either_order(desk):
     download = desk.zip({"bstudent_12_901_hw.ipynb": desk.worth(7)})
     desk.grade(download, *roster(desk, CANVAS), "--column", 71)
-    desk.mark("Student C,,remove row,,,", "D Student,,remove row,,,")
+    desk.mark("Studnt C,,remove row,,,", "D Studen,,remove row,,,")
     error = desk.grade(download).err
     assert re.findall('line (.).*nearest name is "(.*)"', error) == [
         ("2", "C, Student"),

@@ -138,7 +138,7 @@ def test_one_notebook_is_given_to_two_students_in_turn(desk, toy, again):
         desk.grade(first | {"notes.txt": b"Hello"}, "--for", 11)
         result = desk.grade(mail / "hw.ipynb", "--for", 12)
     assert list(result.totals.values()) == ["", "", ""] and not sent(desk)
-    desk.mark(re.search(r",11,ignore.*", result.out)[0])
+    desk.mark(re.findall(r",11,ignore.*", result.out)[-1])
     own = "2" if "folder" in again else "1"
     assert list(desk.grade(download).totals.values()) == [own, "7", ""]
     desk.mark(*re.findall(r",1\d,keep.*", result.out))
@@ -283,7 +283,7 @@ def test_a_notebook_that_is_only_shown_is_asked_about_too(desk, toy):
     desk.grade(mail, "--for", 12)
     result = desk.grade(toy.folder(mail, {"hw (1).ipynb": desk.worth(7, "OF C")}), "--for", 13)
     assert list(result.totals.values()) == ["1", "", ""]
-    desk.mark(*re.findall(r",13,ignore.*", result.out))
+    desk.mark(re.findall(r",13,ignore.*", result.out)[-1])
     result = desk.grade(mail, "--for", 13)
     assert list(result.totals.values()) == ["1", "2", "7"]
     assert "OF B" not in (desk.out / result.table[2]["feedback"]).read_text("utf-8")
@@ -295,6 +295,32 @@ def test_a_folder_of_mail_is_not_given_to_one_student(desk, name):
     mail = desk.zip({name.format("B"): desk.worth(2), name.format("C"): desk.worth(7)})
     assert "several students" in desk.grade(mail, "--for", 12).err
     assert list(desk.grade(mail, "--for", 12, "--for", 13).totals.values()) == ["1", "7", "7"]
+
+
+def test_all_of_a_zip_can_be_taken_back(desk):
+    desk.grade({"astudent_11_901_hw.ipynb": desk.worth(1)}, *roster(desk, CLASS))
+    desk.grade({"hw.ipynb": desk.worth(7), "old.ipynb": desk.worth(3)}, "--for", 11)
+    result = desk.grade(mail := desk.zip({"hw.ipynb": desk.worth(7)}), "--for", 12)
+    desk.answer(result, "If not, and nor")
+    assert list(desk.grade(mail, "--for", 12).totals.values()) == ["1", "7", ""]
+
+
+def test_choosing_a_notebook_does_not_drop_a_scan(desk):
+    first = {f"A_1{M}/x.ipynb": desk.worth(1, "")}
+    desk.grade(first)
+    desk.grade({"hw.ipynb": desk.worth(7, "")}, "--for", "A")
+    desk.mark(",1,written 1,,3,")
+    result = desk.grade(download := desk.zip(first | {f"A_1{M}/proof.pdf": b"%PDF"}))
+    desk.answer(result, "with 7 points")
+    (row,) = desk.grade(download).table
+    assert (row["total"], row["status"]) == ("7", "to be marked") and "proof.pdf" in row["notes"]
+
+
+def test_a_name_may_be_typed_in_either_order(desk):
+    desk.grade({"astudent_11_901_hw.ipynb": desk.worth(1)}, *roster(desk, CLASS))
+    desk.mark("Student A,,adjustment,1,,")
+    result = desk.grade({"hw.ipynb": desk.worth(7)}, "--for", "Student B")
+    assert list(result.totals.values()) == ["2", "7", ""]
 
 
 def test_a_corrected_for_does_not_make_an_old_file_the_latest(desk):
