@@ -88,3 +88,29 @@ def test_python_is_fetched_while_reading_unless_the_browser_saves_data(sample, b
                 [EXERCISES[10:]]
             )
             assert len(notebook.page.workers) == 1 and notebook.errors == []
+
+
+LATE_REGISTRATION = """{
+    const { prototype } = ServiceWorkerContainer, { register } = prototype;
+    prototype.register = async function (...options) {
+        while (!window.jupyterapp?.shell.currentWidget?.context) await new Promise(r => setTimeout(r, 50));
+        await new Promise(r => setTimeout(r, 2000));
+        return register.apply(this, options);
+    };
+}"""  # noqa: E501
+
+
+def test_python_sees_the_files_even_if_the_service_worker_is_late(sample, visit):
+    server, profile = visit(sample)
+    profile.add_init_script(LATE_REGISTRATION)
+    notebook = visitor.Notebook(profile, server, EXERCISES)
+    for _ in range(2):  # JupyterLite registers it anew on the second visit
+        assert EXERCISES[10:] in notebook.run(notebook.find("import "), "import os\nos.listdir()")
+        notebook.reload()
+
+
+def test_python_starts_in_a_browser_that_refuses_service_workers(sample, visit):
+    server, profile = visit(sample)
+    profile.add_init_script("ServiceWorkerContainer.prototype.register = () => Promise.reject()")
+    notebook = visitor.Notebook(profile, server, EXERCISES)
+    assert notebook.run(notebook.find("Checks("), "6 * 7") == "42"

@@ -7,11 +7,12 @@ import { publishProgress, recordVerdicts } from "./progress.js";
 import { followFile, keepUnsavedOnRevert, saveEveryChange } from "./saving.js";
 import { answerSummaries } from "./score.js";
 
-export async function activate(app, Widget, DriveContentsProcessor) {
+export async function activate(app, Widget, DriveContentsProcessor, serviceWorker) {
   const { contents, sessions } = app.serviceManager;
   const bar = new Bar(app, new Widget());
   mending.joinOutputLines(contents);
   mending.nameSessionsByPath(sessions);
+  mending.waitForFiles(sessions, serviceWorker);
   mending.applyChosenTheme(app.commands);
   mending.makeRoom(app);
   mending.answerFailedFileRequests(DriveContentsProcessor);

@@ -23,6 +23,16 @@ export function nameSessionsByPath(sessions) {
   sessions.startNew = (options, ...more) => startNew({ ...options, name: options.path }, ...more);
 }
 
+// A Python that starts before the service worker is registered would never see the student's files.
+export function waitForFiles(sessions, serviceWorker) {
+  const settled = navigator.serviceWorker && serviceWorker?.ready.catch(() => {});
+  const startNew = sessions.startNew.bind(sessions);
+  sessions.startNew = async (...request) => {
+    await settled;
+    return startNew(...request);
+  };
+}
+
 // When Python's request for a file fails, JupyterLite sends no answer, and Python waits for ever.
 // python/kernel.js turns this answer into an OSError.
 export function answerFailedFileRequests({ prototype }) {
