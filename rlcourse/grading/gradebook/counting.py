@@ -77,24 +77,26 @@ def distinct(submissions: list[Submission]) -> list[Submission]:
 
 
 def _merged(copies: list[Submission], everything: Iterable[list[Submission]]) -> Submission:
-    """Work that comes back after other work gets that work's date, so nothing orders the two.
-
-    An old download may have been zipped again. A student may have chosen an earlier attempt, as on
-    Gradescope, or deleted their newest file, which makes Moodle's dates go back.
-    """
+    """Work that comes back after other work gets that work's date, so nothing orders the two."""
     copies = [copy for copy in copies if copy.serial] or copies
-    last, arrivals, ties = copies[-1], [copy.arrived for copy in copies], []
-    for other, *more in (others[::-1] for others in everything):
-        is_part = {d.code for d in last.documents} < {d.code for d in other.documents}
-        is_later = max(arrivals) > max(each.arrived for each in [other, *more])
-        is_back = is_later and (is_part or last.sender.platform == "gradescope")
-        is_between = copies[0].serial < other.serial < last.serial
-        if _series(other) == _series(last) and (
-            is_between or is_back and other.serial > last.serial > 0
-        ):
-            ties.append(other.serial)
+    last, arrivals = copies[-1], [copy.arrived for copy in copies]
+    ties = [others[-1].serial for others in everything if _came_back(copies, others)]
     arrived = max(arrivals) if last.chosen else min(arrivals)
     return dataclasses.replace(last, arrived=arrived, serial=max(ties, default=last.serial))
+
+
+def _came_back(copies: list[Submission], others: list[Submission]) -> bool:
+    """Did one submission come again after the other? Each is given by its copies, by date."""
+    last, other = copies[-1], others[-1]
+    if _series(other) != _series(last):
+        return False
+    if copies[0].serial < other.serial < last.serial:  # an old download may have been zipped again
+        return True
+    # Dates go back if a student deletes their newest file, or chooses an attempt on Gradescope.
+    is_part = {d.code for d in last.documents} < {d.code for d in other.documents}
+    can_go_back = is_part or last.sender.platform == "gradescope"
+    is_later = max(each.arrived for each in copies) > max(each.arrived for each in others)
+    return can_go_back and is_later and other.serial > last.serial > 0
 
 
 def _series(submission: Submission) -> str:

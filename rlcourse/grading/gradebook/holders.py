@@ -7,7 +7,7 @@ the grader asks whether the first holder still has it.
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rlcourse.grading.gradebook.counting import History
+from rlcourse.grading.gradebook.counting import History, Score
 from rlcourse.grading.gradebook.marks import Marks
 from rlcourse.grading.gradebook.questions import Question, answer
 from rlcourse.grading.gradebook.students import Student
@@ -40,20 +40,7 @@ class Holders:
                 else:
                     code, others = work.code, self._named_again(student, work)
                 if others and code not in kept:
-                    names = "; ".join(sorted(other.title for other in others))
-                    answers = [
-                        ("If it is theirs too", f"keep {code}"),
-                        ("If not", f"ignore {code}"),
-                    ]
-                    if work.chosen and len(score.documents) > 1:
-                        answers[1:] = [
-                            ("If not, and nor are the files with it", f"ignore {work.code}"),
-                            ("If only this file is not", f"ignore {code}"),
-                        ]
-                    yield Question(
-                        f"Is {notebook.title} theirs? It also came for {names}.",
-                        tuple(answer(when, team[0].id, item) for when, item in answers),
-                    )
+                    yield _question(score, notebook, code, others, team[0].id)
 
     def _given_again(self, student: Student, notebook: Document) -> list[Student]:
         """Those who got these answers from another --for, or handed them in afterwards."""
@@ -74,3 +61,16 @@ class Holders:
 
         holders = self._of[work.source] if work.source else {}
         return [row for row, found in holders.items() if rank(found) > rank(holders[student])]
+
+
+def _question(
+    score: Score, notebook: Document, code: str, others: list[Student], who: str
+) -> Question:
+    work, answers = score.submission, [answer("If it is theirs too", who, f"keep {code}")]
+    if work.chosen and len(score.documents) > 1:
+        answers.append(answer("If not, and nor are the files with it", who, f"ignore {work.code}"))
+        answers.append(answer("If only this file is not", who, f"ignore {code}"))
+    else:
+        answers.append(answer("If not", who, f"ignore {code}"))
+    names = "; ".join(sorted(other.title for other in others))
+    return Question(f"Is {notebook.title} theirs? It also came for {names}.", tuple(answers))

@@ -44,20 +44,24 @@ class Written:
         last, papers = history.counted, history.papers
         replaced = [d for s in history.scores if last and last.follows(s) for d in s.documents]
         latest = [(document, work) for document, work in shown if document not in replaced]
+        unread = [d for d in history.notebooks if all(d != read for read, _ in latest)]
         for problem in self.problems if shown or papers else ():
             answer = problems.answer(problem, self.problems, latest, papers)
             if not (answer.parts and answer.is_found) and len(latest) < len(shown):
                 earlier = problems.answer(problem, self.problems, shown, papers)
                 if any(part.document in replaced for part in earlier.parts):
                     answer = dataclasses.replace(earlier, is_earlier=True)
-            for document in history.notebooks if answer.is_blank else ():
-                work = self.records.read_work(document.work)
-                if (
-                    earlier := problems.answer(problem, self.problems, [(document, work)], [])
-                ).loose:
-                    answer = dataclasses.replace(earlier, is_earlier=True)
-                    break
+            if answer.is_blank:
+                answer = self._astray_in(unread, problem) or answer
             yield problem.item, answer
+
+    def _astray_in(self, notebooks: list[Document], problem: Problem) -> Answer | None:
+        """The answer of the first of these notebooks to which the student has added text."""
+        for notebook in notebooks:
+            works = [(notebook, self.records.read_work(notebook.work))]
+            if (answer := problems.answer(problem, self.problems, works, [])).loose:
+                return dataclasses.replace(answer, is_earlier=True)
+        return None
 
     def renumbered(self, work: Work) -> Work:
         return problems.renumbered(work, [problem for problem in self.problems if problem.title])

@@ -24,6 +24,7 @@ PROMPT = re.compile(rf"\*{_PROMPT}\*|{_PROMPT} *")  # an answer may be typed ins
 NO_ANSWER = "*Nothing was written in this cell.*"
 PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 PASTED = re.compile(rf"attachment:[^\s)\"']+|{PICTURE.pattern}")  # by Jupyter, and by Colab
+IMAGE = re.compile(r"!\[[^\[\]\n]*\]\(pasted[^()\n]*\)")  # once its picture has been taken out
 DEFINITION = re.compile(r"\\(?:def|let|(?:re)?new(?:command|environment)|DeclareMathOperator)\b")
 TEXT_MAGIC = re.compile(r"\s*%%(?:markdown|latex)\b")
 NOT_WRITTEN = re.compile(  # lines that an editor or the course has put in
@@ -76,7 +77,7 @@ def loose(cells: list[Cell]) -> str:
         is_text = cell.kind != "code" or not re.sub("#.*", "", cell.text).strip()
         if not cell.is_as_built and (places[item] > 2 if item else is_text or shown):
             text = _take_pictures(NOT_WRITTEN.sub("", cell.text), cell.attachments, pictures)
-            texts.append(re.sub(r"!\[.*?\]\(pasted.*?\)", "(a picture: see the notebook)", text))
+            texts.append(IMAGE.sub("(a picture: see the notebook)", text))
             pictures += shown
     text = "\n".join(texts).strip()
     return text and f"{stored.digest(pictures)}\n{text}"
